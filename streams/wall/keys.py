@@ -1,0 +1,58 @@
+"""Keyed 64-bit hashes of canonical ids. docs/privacy.md publishes the recipe and its test vectors."""
+
+import hmac
+import re
+from collections.abc import Iterable
+
+import mmh3
+import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from numpy.typing import NDArray
+
+from streams.errors import GeosimError
+
+
+class Hasher:
+    """mmh3's 128-bit digest, encrypted as one AES block. A key is the block's first 64 bits."""
+
+    def __init__(self, subsecret: bytes) -> None:
+        # ECB is right here: each block is one independent use of AES as a keyed permutation.
+        self._cipher = Cipher(algorithms.AES(subsecret), modes.ECB())
+        self._encrypt = self._cipher.encryptor().update
+
+    def blocks(self, values: Iterable[str]) -> bytes:
+        """Sixteen bytes for each canonical value."""
+        return self._encrypt(b"".join(map(mmh3.mmh3_x64_128_digest, map(str.encode, values))))
+
+    def keys(self, values: Iterable[str]) -> NDArray[np.uint64]:
+        return keys_of(self.blocks(values))
+
+    def adopt(self, blocks: bytes, old: "Hasher") -> bytes:
+        """The blocks that this hasher gives for the values behind another's, without those values."""
+        return self._encrypt(old._cipher.decryptor().update(blocks))
+
+
+class Secret:
+    """The operator's secret, and the hashers derived from it."""
+
+    def __init__(self, digits: str) -> None:
+        if not re.fullmatch(r"[0-9a-fA-F]{64}", digits.strip()):
+            raise GeosimError("The secret must be 64 hex digits, such as `openssl rand -hex 32` prints.")
+        secret = bytes.fromhex(digits.strip())
+        self.devices = Hasher(hmac.digest(secret, b"geosim device", "sha256"))
+        self.locations = Hasher(hmac.digest(secret, b"geosim location", "sha256"))
+        self.fingerprint = hmac.digest(secret, b"geosim fingerprint", "sha256")[:8].hex()
+
+
+def keys_of(blocks: bytes) -> NDArray[np.uint64]:
+    return np.frombuffer(blocks, ">u8")[::2].astype(np.uint64)
+
+
+def key_text(key: int) -> str:
+    return f"{key:016x}"
+
+
+def parse_key(text: str) -> int:
+    if not re.fullmatch(r"[0-9a-fA-F]{16}", text):
+        raise GeosimError("A key is 16 hex digits, as `geosim key` prints it.")
+    return int(text, 16)

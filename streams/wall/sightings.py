@@ -1,0 +1,55 @@
+"""What leaves the wall: a verdict for every event, and keys for the accepted ones."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Verdict(IntEnum):
+    """An event gets the first reason that applies. Frames store these numbers, so they never change."""
+
+    ACCEPT = 0
+    MALFORMED = 1
+    OPT_OUT = 2
+    NO_DEVICE = 3
+    NO_LOCATION = 4
+    CELLULAR = 5
+    UNROUTABLE_IP = 6
+    TRUNCATED_IP = 7
+    EXCLUDED = 8
+    TEST = 9
+    FUTURE = 10
+    # The last two depend on the store, so the aggregation stage gives them and the wall never does.
+    LATE = 11
+    FORGOTTEN = 12
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Sightings:
+    """A batch of events from one source, as columns, in the source's order."""
+
+    offset: NDArray[np.int64]
+    """The event's Kafka offset or line number. It never decreases; events of one record share it."""
+    verdict: NDArray[np.uint8]
+    refusal: NDArray[np.bool_]
+    """An opt-out that the device itself sent along with a usable id, which retracts what is held."""
+    device: NDArray[np.uint64]
+    """Set for accepted events and refusals, otherwise 0."""
+    location: NDArray[np.uint64]
+    """Set for accepted events, otherwise 0."""
+    slot: NDArray[np.int32]
+    """Set for accepted events and refusals."""
+    count: NDArray[np.uint32]
+    exchange: NDArray[np.uint16]
+    """An index into `exchanges`."""
+    exchanges: list[str]
+    """Names for the counters; "" where an event names none."""
+
+    def __len__(self) -> int:
+        return len(self.offset)
