@@ -1,0 +1,55 @@
+"""From scored pairs to each seed's ranked list."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoring.arrays import NO_KEYS, Floats, Ints, Keys, order, ranges
+
+DECIMALS = 10
+"""Strengths are rounded to this, so that the order of a floating-point sum cannot break a tie."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """The lists of several seeds, one after another. `sizes` and `tied` have an entry for each seed."""
+
+    sizes: Ints
+    tied: Ints
+    device: Keys
+    strength: Floats
+    shared: Ints
+
+    @staticmethod
+    def join(parts: Sequence["Ranking"]) -> "Ranking":
+        none = np.empty(0, np.int64)
+        return Ranking(
+            np.concatenate([none, *(part.sizes for part in parts)]),
+            np.concatenate([none, *(part.tied for part in parts)]),
+            np.concatenate([NO_KEYS, *(part.device for part in parts)]),
+            np.concatenate([np.empty(0), *(part.strength for part in parts)]),
+            np.concatenate([none, *(part.shared for part in parts)]),
+        )
+
+
+def rank(
+    seeds: int, seed: Ints, device: Keys, strength: Floats, freq_min: Ints, shared: Ints, top: int
+) -> Ranking:
+    """Orders pairs by strength, then `freq_min`, then key, and keeps `top` a seed (0 keeps all).
+
+    The pairs come sorted by seed, which is a number below `seeds`, and then by device.
+    """
+    strength = strength.round(DECIMALS)
+    # The bits of non-negative floats sort as the floats do.
+    ranked = order(seed, ~strength.view(np.uint64), freq_min.max(initial=0) - freq_min)
+    found = np.bincount(seed, minlength=seeds)
+    starts = found.cumsum() - found
+    sizes = np.minimum(found, top) if top else found
+    kept = ranked[ranges(starts, sizes)]
+
+    cut = found - sizes
+    left_out = ranked[ranges(starts + sizes, cut)]
+    last = ranked[(starts + sizes - 1).repeat(cut)]
+    tied = np.bincount(seed[left_out[strength[left_out] == strength[last]]], minlength=seeds)
+    return Ranking(sizes, tied, device[kept], strength[kept], shared[kept])

@@ -1,0 +1,88 @@
+"""The one row shape, and what a timing makes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoring.arrays import NO_KEYS, Ints, Keys, Mask, groups, heads, order
+from scoring.slots import SLOTS_A_DAY, UNDATED, Span
+
+
+@dataclass(frozen=True, slots=True)
+class Visits:
+    """Counts per (key, other, slot). A profile has device keys and location others; visitors the reverse.
+
+    Folded visits are sorted by those three columns and hold each triple once.
+    """
+
+    key: Keys
+    other: Keys
+    slot: NDArray[np.int32]
+    count: Ints
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    def __getitem__(self, rows: Ints | Mask | slice) -> "Visits":
+        return Visits(self.key[rows], self.other[rows], self.slot[rows], self.count[rows])
+
+    @property
+    def columns(self) -> tuple[Keys, Keys, NDArray[np.int32], Ints]:
+        return self.key, self.other, self.slot, self.count
+
+    @staticmethod
+    def join(parts: Sequence["Visits"]) -> "Visits":
+        parts = [part for part in parts if len(part)]
+        if len(parts) < 2:
+            return parts[0] if parts else NO_VISITS
+        return Visits(*map(np.concatenate, zip(*(part.columns for part in parts), strict=True)))
+
+    @staticmethod
+    def merge(parts: Sequence["Visits"]) -> "Visits":
+        """Folds parts that are each folded."""
+        joined = Visits.join(parts)
+        return joined.folded() if sum(len(part) > 0 for part in parts) > 1 else joined
+
+    def where(self, keep: Mask) -> "Visits":
+        return self if keep.all() else self[keep.nonzero()[0]]
+
+    def within(self, span: Span) -> "Visits":
+        return self.where((self.slot >= span.first) & (self.slot <= span.last))
+
+    def folded(self) -> "Visits":
+        return self[order(self.key, self.other, self.slot)]._summed()
+
+    def timed(self, timing: str) -> "Visits":
+        """Folded visits with each slot replaced by its period under a timing, folded again.
+
+        (location, period) is then the token that two devices must share.
+        """
+        if timing == "any":
+            return Visits(self.key, self.other, np.zeros_like(self.slot), self.count)._summed()
+        dated = self.where(self.slot != UNDATED)
+        day, slot_of_day = np.divmod(dated.slot, SLOTS_A_DAY)
+        period = {"2h": slot_of_day, "12h": slot_of_day // (SLOTS_A_DAY // 2), "day": day}[timing]
+        return Visits(dated.key, dated.other, period, dated.count).folded()
+
+    def degrees(self) -> "Visits":
+        """How many others each key has in each slot, as counts with other = 0. Needs folded visits."""
+        ones = np.ones(len(self), np.int64)
+        return Visits(self.key, np.zeros_like(self.other), self.slot, ones).folded()
+
+    def fanout(self) -> tuple[Keys, Ints]:
+        """Each key, and how many others it has at any time. Needs folded visits."""
+        keys = self.key[heads(self.key, self.other)]
+        starts, sizes = groups(keys)
+        return keys[starts], sizes
+
+    def _summed(self) -> "Visits":
+        starts = heads(self.key, self.other, self.slot).nonzero()[0]
+        if len(starts) == len(self):
+            return self
+        counts = np.diff(self.count.cumsum()[np.append(starts[1:], len(self)) - 1], prepend=0)
+        return Visits(self.key[starts], self.other[starts], self.slot[starts], counts)
+
+
+NO_VISITS = Visits(NO_KEYS, NO_KEYS, np.empty(0, np.int32), np.empty(0, np.int64))
