@@ -1,0 +1,1 @@
+"""geosim timed beside other engines."""
