@@ -48,7 +48,7 @@ def keys_of(blocks: bytes) -> NDArray[np.uint64]:
     return np.frombuffer(blocks, ">u8")[::2].astype(np.uint64)
 
 
-def key_text(key: int) -> str:
+def key_text(key: int | np.uint64) -> str:
     return f"{key:016x}"
 
 

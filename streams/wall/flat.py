@@ -1,0 +1,114 @@
+"""Flat sightings as event columns, from the columns of a table or from JSON objects."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streams.wall import ids, privacy
+from streams.wall.columns import (
+    UNREADABLE,
+    Mask,
+    Numbers,
+    Texts,
+    blanks,
+    devices,
+    is_null,
+    numbers,
+    objects,
+    per_value,
+)
+from streams.wall.events import Events, connection
+from streams.wall.fields import SIGNALS
+
+Columns = Mapping[str, NDArray[Any]]
+"""By field: Python values, or floats for a numeric field. The TEXT fields hold only strings."""
+TEXT = ("device_id", "ip", "ipv6", "place", "exchange")
+
+
+def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | None) -> Events:
+    rows = len(time)
+    stance = np.zeros(rows, np.uint8)
+    if signals := [name for name in SIGNALS if name in columns]:
+        values = list(zip(*(columns[name].tolist() for name in signals), strict=True))
+        stance = per_value(
+            lambda row: privacy.stance(zip(signals, row, strict=True), vendor), values, np.uint8
+        )
+        privacy.settle(stance, columns.get("consent", blanks(rows)).__getitem__, vendor)
+    events = Events(
+        flat=True,
+        malformed=malformed,
+        stance=stance,
+        device=devices(columns["device_id"]) if "device_id" in columns else blanks(rows),
+        time=time,
+        ip=columns.get("ip"),
+        ipv6=columns.get("ipv6"),
+    )
+    if "place" in columns:
+        events.place = per_value(_place, columns["place"], object)
+    if "lat" in columns and "lon" in columns:
+        events.coordinates = _degrees(columns["lat"]), _degrees(columns["lon"])
+    if "connectiontype" in columns:
+        events.connection = per_value(connection, columns["connectiontype"], np.uint8)
+    if "count" in columns:
+        events.count = numbers(columns["count"])
+    if "exchange" in columns:
+        events.exchange = columns["exchange"].tolist()
+    return events
+
+
+def columns_of(rows: Sequence[dict[str, Any]]) -> tuple[dict[str, NDArray[Any]], Mask]:
+    """The columns of JSON objects whose keys are fields, and which objects have an impossible shape."""
+    malformed = np.zeros(len(rows), bool)
+    return {
+        field: column_of(field, [row.get(field) for row in rows], malformed) for field in set().union(*rows)
+    }, malformed
+
+
+def column_of(field: str, values: list[Any], malformed: Mask) -> NDArray[np.object_]:
+    """A field's column from any Python values. Rows of an impossible shape are marked in `malformed`."""
+    fit = {str} if field in TEXT else {str, int, float, bool, type(None)}
+    if not set(map(type, values)) <= fit:
+        for at, value in enumerate(values):
+            if type(value) not in fit:
+                text = _text(field, value)
+                values[at] = text or ""
+                malformed[at] |= text is None and field not in ("lat", "lon")
+    return objects(values)
+
+
+def time_values(columns: Columns, rows: int) -> NDArray[Any]:
+    """The `ts` column, joined to a `date` column where it holds only a time of day."""
+    times = columns.get("ts", blanks(rows))
+    if "date" not in columns:
+        return times
+    return objects(
+        [
+            date if is_null(time) else f"{date} {time}" if re.match(r"\s*\d\d?:\d", str(time)) else time
+            for date, time in zip(columns["date"], times, strict=True)
+        ]
+    )
+
+
+def _text(field: str, value: object) -> str | None:
+    if value is None or value != value:  # a data frame's NaN
+        return ""
+    if isinstance(value, list):
+        return str(value) if field == "gpp_sid" else None
+    whole = type(value) is int or (isinstance(value, float) and value.is_integer() and abs(value) < 2**53)
+    return f"{value:.0f}" if whole and isinstance(value, float) else str(value) if whole else None
+
+
+def _place(text: str) -> str:
+    return ids.opaque(text) or ""
+
+
+def _degrees(values: Texts) -> Numbers:
+    """Degrees have no thousands, so a comma can only be the decimal mark."""
+    degrees = numbers(values)
+    if (odd := degrees == UNREADABLE).any():
+        degrees = degrees.copy()
+        degrees[odd] = numbers([str(value).replace(",", ".").replace("\u2212", "-") for value in values[odd]])
+    return degrees

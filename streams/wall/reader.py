@@ -1,0 +1,137 @@
+"""JSON records to judged events: the path that Kafka records and JSON files share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from streams.errors import GeosimError
+from streams.wall import fields, framing
+from streams.wall.columns import attempt
+from streams.wall.events import Events
+from streams.wall.flat import columns_of, flat_events, time_values
+from streams.wall.openrtb import Request
+from streams.wall.requests import NO_DEVICE, request_events, unwrap
+from streams.wall.rules import Judged, Rules
+from streams.wall.times import Times
+
+Event = Request | dict[str, Any] | None
+"""A bid request, a flat event by field, or None for a malformed one."""
+Integers = NDArray[np.int64]
+
+# msgspec's errors, and UnicodeDecodeError, are ValueErrors. Their messages never leave this module.
+_ERRORS = (ValueError, RecursionError)
+_request = msgspec.json.Decoder(Request).decode
+_object = msgspec.json.Decoder(dict[str, Any], float_hook=float).decode
+_UNREAD = Request()
+_BLANK = Request(device=NO_DEVICE)
+
+
+class JsonReader:
+    def __init__(self, rules: Rules, times: Times, mapped: Mapping[str, str] | None = None) -> None:
+        self._rules = rules
+        self._times = times
+        self._mapped = mapped or {}
+        self._cached_layout = lru_cache(maxsize=256)(self._layout)
+
+    def judge(
+        self,
+        records: Sequence[bytes],
+        offset: Integers,
+        arrival: Integers,
+        undated: NDArray[np.float64],
+        sender: Callable[[int], str],
+    ) -> Judged:
+        """Each argument has an entry a record. `undated` and `sender` serve events that name none."""
+        events, owner, others = self.decode(records)
+        flat = [at for at in others if events[at] is not None]
+        rows: list[Any] = [events[at] for at in flat]
+        requests: list[Any] = events
+        for at in others:
+            requests[at] = _BLANK
+        owners = owner.tolist()
+        senders = [
+            request.exchange or sender(record) for request, record in zip(requests, owners, strict=True)
+        ]
+        vendor = self._rules.settings.tcf_vendor
+
+        def judged(columns: Events, of: Integers) -> Judged:
+            columns.time = np.where(np.isnan(columns.time), undated[of], columns.time)
+            return self._rules.judge(columns, offset[of], arrival[of])
+
+        columns = request_events(requests, senders, self._times, vendor, self._rules.reads_coordinates)
+        columns.malformed[others] = True
+        result = judged(columns, owner)
+        if not flat:
+            return result
+        table, malformed = columns_of(rows)
+        time = self._times.column(time_values(table, len(rows)))
+        columns = flat_events(table, time, malformed, vendor)
+        named = columns.exchange or [""] * len(flat)
+        columns.exchange = [name or senders[at] for name, at in zip(named, flat, strict=True)]
+        order = np.arange(len(events))
+        order[flat] = np.arange(len(flat)) + len(events)
+        return Judged.merge([result, judged(columns, owner[flat])], order)
+
+    def decode(self, records: Sequence[bytes]) -> tuple[list[Event], Integers, list[int]]:
+        """The events, the record that each came from, and the positions of those that are no request."""
+        screened = list(records)
+        for at in framing.suspects(records):
+            screened[at] = b""
+        decoded, _ = attempt(map(_request, screened), _ERRORS, _UNREAD)
+        events: list[Event] = []
+        sizes = np.ones(len(records), np.int64)
+        others = []
+        done = 0
+        for at in [at for at, first in enumerate(decoded) if first.device is None or first.device_id]:
+            events += decoded[done:at]
+            done = at + 1
+            if decoded[at] is _UNREAD:
+                found = [self._event(text, None) for text in framing.split(records[at])]
+                sizes[at] = len(found)
+            else:
+                found = [self._event(records[at], decoded[at])]
+            for event in found:
+                if type(event) is not Request:
+                    others.append(len(events))
+                events.append(event)
+        events += decoded[done:]
+        return events, np.repeat(np.arange(len(records)), sizes), others
+
+    def _event(self, text: bytes, request: Request | None) -> Event:
+        try:
+            request = request or _request(text)
+            if not request.device_id and unwrap(request).device:
+                return request
+        except _ERRORS:
+            request = None
+        try:
+            row = _object(text)
+            layout = self.layout(row)
+        except (*_ERRORS, GeosimError):
+            return None
+        return request if layout is None else {field: row[key] for field, key in layout}
+
+    def layout(self, row: dict[str, Any]) -> list[tuple[str, str]] | None:
+        """The (field, key) pairs of a flat event, or None for a bid request. Raises if they are ambiguous."""
+        if isinstance(row.get("imp"), list) or isinstance(row.get("regs") or row.get("openrtb"), dict):
+            return None
+        keys = tuple(row)
+        if dict in map(type, row.values()):  # an object is never a field under one of its usual names
+            if "device_id" not in row and isinstance(row.get("device") or row.get("request"), dict):
+                return None
+            keys = tuple(key for key in keys if type(row[key]) is not dict or key in fields.FIELDS)
+        return self._cached_layout(keys) if sum(map(len, keys)) < 4096 else self._layout(keys)
+
+    def _layout(self, keys: tuple[str, ...]) -> list[tuple[str, str]] | None:
+        chosen = fields.choose(keys, self._mapped)
+        pairs = [(field, keys[at]) for field, at in chosen.items()]
+        # `device` and `user` are OpenRTB's names too, so alone they do not make an event flat.
+        flat = any(
+            field in fields.LOCATIONS or (field == "device_id" and key not in ("device", "user"))
+            for field, key in pairs
+        )
+        return pairs if flat else None
