@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -30,54 +30,20 @@ _UNREAD = Request()
 _BLANK = Request(device=NO_DEVICE)
 
 
-class JsonReader:
-    def __init__(self, rules: Rules, times: Times, mapped: Mapping[str, str] | None = None) -> None:
-        self._rules = rules
-        self._times = times
+class Decoded(NamedTuple):
+    events: list[Event]
+    owner: Integers
+    """The record that each event came from."""
+    others: list[int]
+    """The positions of the events that are no bid request."""
+
+
+class JsonDecoder:
+    def __init__(self, mapped: Mapping[str, str] | None = None) -> None:
         self._mapped = mapped or {}
         self._cached_layout = lru_cache(maxsize=256)(self._layout)
 
-    def judge(
-        self,
-        records: Sequence[bytes],
-        offset: Integers,
-        arrival: Integers,
-        undated: NDArray[np.float64],
-        sender: Callable[[int], str],
-    ) -> Judged:
-        """Each argument has an entry a record. `undated` and `sender` serve events that name none."""
-        events, owner, others = self.decode(records)
-        flat = [at for at in others if events[at] is not None]
-        rows: list[Any] = [events[at] for at in flat]
-        requests: list[Any] = events
-        for at in others:
-            requests[at] = _BLANK
-        owners = owner.tolist()
-        senders = [
-            request.exchange or sender(record) for request, record in zip(requests, owners, strict=True)
-        ]
-        vendor = self._rules.settings.tcf_vendor
-
-        def judged(columns: Events, of: Integers) -> Judged:
-            columns.time = np.where(np.isnan(columns.time), undated[of], columns.time)
-            return self._rules.judge(columns, offset[of], arrival[of])
-
-        columns = request_events(requests, senders, self._times, vendor, self._rules.reads_coordinates)
-        columns.malformed[others] = True
-        result = judged(columns, owner)
-        if not flat:
-            return result
-        table, malformed = columns_of(rows)
-        time = self._times.column(time_values(table, len(rows)))
-        columns = flat_events(table, time, malformed, vendor)
-        named = columns.exchange or [""] * len(flat)
-        columns.exchange = [name or senders[at] for name, at in zip(named, flat, strict=True)]
-        order = np.arange(len(events))
-        order[flat] = np.arange(len(flat)) + len(events)
-        return Judged.merge([result, judged(columns, owner[flat])], order)
-
-    def decode(self, records: Sequence[bytes]) -> tuple[list[Event], Integers, list[int]]:
-        """The events, the record that each came from, and the positions of those that are no request."""
+    def decode(self, records: Sequence[bytes]) -> Decoded:
         screened = list(records)
         for at in framing.suspects(records):
             screened[at] = b""
@@ -99,7 +65,7 @@ class JsonReader:
                     others.append(len(events))
                 events.append(event)
         events += decoded[done:]
-        return events, np.repeat(np.arange(len(records)), sizes), others
+        return Decoded(events, np.repeat(np.arange(len(records)), sizes), others)
 
     def _event(self, text: bytes, request: Request | None) -> Event:
         try:
@@ -135,3 +101,40 @@ class JsonReader:
             for field, key in pairs
         )
         return pairs if flat else None
+
+
+def judge_json(
+    decoded: Decoded,
+    rules: Rules,
+    times: Times,
+    offset: Integers,
+    arrival: Integers,
+    undated: NDArray[np.float64],
+    sender: Callable[[int], str] = lambda _: "",
+) -> Judged:
+    """The arrays have an entry a record. `undated` and `sender` serve events with no time or exchange."""
+    events, owner, others = decoded
+    vendor = rules.settings.tcf_vendor
+
+    def judged(columns: Events, of: Integers) -> Judged:
+        columns.time = np.where(np.isnan(columns.time), undated[of], columns.time)
+        return rules.judge(columns, offset[of], arrival[of])
+
+    requests: list[Any] = events.copy()
+    for at in others:
+        requests[at] = _BLANK
+    senders = [request.exchange or sender(at) for request, at in zip(requests, owner.tolist(), strict=True)]
+    columns = request_events(requests, senders, times, vendor, rules.reads_coordinates)
+    columns.malformed[others] = True
+    result = judged(columns, owner)
+    rows = {at: row for at in others if isinstance(row := events[at], dict)}
+    if not rows:
+        return result
+    flat = list(rows)
+    table, malformed = columns_of(list(rows.values()))
+    columns = flat_events(table, times.column(time_values(table, len(flat))), malformed, vendor)
+    named = columns.exchange or [""] * len(flat)
+    columns.exchange = [name or senders[at] for name, at in zip(named, flat, strict=True)]
+    order = np.arange(len(events))
+    order[flat] = np.arange(len(flat)) + len(events)
+    return Judged.merge([result, judged(columns, owner[flat])], order)

@@ -97,7 +97,7 @@ class Rules:
         when = np.where(refusal, np.fmin(time, arrival), np.where(accepted, time, np.nan))
         slot = np.where(when > 0, np.minimum(when / SLOT_MS, 2**31 - 1), UNDATED).astype(np.int32)
         visits = np.where(malformed, 1, count).astype(np.uint32)
-        labels = [name if name in self._allowed or _is_name(name) else "other" for name in names]
+        labels = [name if name in self._allowed or is_name(name) else "other" for name in names]
         return Judged(offset, verdict, refusal, events.device, location, slot, visits, exchange, labels)
 
     def _locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
@@ -157,6 +157,6 @@ def _exchanges(events: Events) -> tuple[NDArray[np.int64], list[str]]:
     return codes, list(map(exchange_name, index))
 
 
-def _is_name(name: str) -> bool:
+def is_name(name: str) -> bool:
     """Whether a sender's text is safe to show: short, and nothing like an id or an address."""
     return bool(_NAME.fullmatch(name)) and not _ID_LIKE.match(name)

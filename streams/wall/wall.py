@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from streams.wall import limits
 from streams.wall.decoders import load_decoder
 from streams.wall.keys import Secret
-from streams.wall.reader import JsonReader
+from streams.wall.reader import JsonDecoder, judge_json
 from streams.wall.rules import Judged, Rules
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Sightings, Verdict
@@ -37,7 +37,8 @@ class Wall:
         self.settings = settings
         self.rules = Rules(settings)
         self._secret = secret
-        self._reader = JsonReader(self.rules, Times(settings.timezone))
+        self._json = JsonDecoder()
+        self._times = Times(settings.timezone)
         self._decoder = load_decoder(settings.decoder) if settings.decoder else None
         self._location_mask = np.uint64(2**64 - 2 ** (64 - settings.location_bits))
 
@@ -55,7 +56,8 @@ class Wall:
             values = [decoder(value) if 0 < len(value) <= limits.RECORD_BYTES else b"" for value in values]
         offset = np.fromiter([record.offset for record in records], np.int64, len(records))
         arrival = np.fromiter([record.timestamp for record in records], np.int64, len(records))
-        return self.seal(self._reader.judge(values, offset, arrival, arrival.astype(np.float64), sender))
+        decoded, undated = self._json.decode(values), arrival.astype(np.float64)
+        return self.seal(judge_json(decoded, self.rules, self._times, offset, arrival, undated, sender))
 
     def seal(self, judged: Judged) -> Sightings:
         """Swaps raw ids and locations for keys."""

@@ -1,0 +1,1 @@
+"""Event files, data frames and id lists as people have them, read through the wall's rules."""

@@ -1,0 +1,168 @@
+"""JSON files: an event a line, or documents and arrays laid out in any way."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from streams.errors import GeosimError
+from streams.files.content import Content
+from streams.files.dates import FileTimes, Samples
+from streams.files.format import SAMPLE, Format
+from streams.wall import fields, framing, limits
+from streams.wall.columns import is_null
+from streams.wall.flat import columns_of, time_values
+from streams.wall.reader import JsonDecoder, judge_json
+from streams.wall.rules import Judged, Rules
+
+Records = tuple[NDArray[np.int64], list[bytes]]
+"""Line numbers, and the text that starts on each."""
+
+
+def is_json(head: bytes) -> bool:
+    """By how it starts or, as the first line may be a title or broken, by most of its first lines."""
+    if re.match(rb"\s*(\{|\[\s*([\[\]{]|$))", head):
+        return True
+    lines = [line.lstrip() for line in head[:100_000].split(b"\n")[:50] if line.strip()]
+    return bool(lines) and 2 * sum(line.startswith(b'{"') for line in lines) >= len(lines)
+
+
+class JsonFile(Format):
+    def __init__(self, content: Content, mapped: Mapping[str, str]) -> None:
+        super().__init__()
+        self._content = content
+        self._mapped = mapped
+        self._decoder = JsonDecoder(mapped)
+        head = content.head_lines.strip()
+        self._in_array = head.startswith(b"[") or content.head.removeprefix(framing.BOM).lstrip().startswith(
+            b"["
+        )
+        first_line, _, more = head.partition(b"\n")
+        if self._in_array:
+            self._by_line = bool(more) and framing.is_json(first_line)
+        else:
+            self._by_line = bool(more) and framing.is_json_lines(head) and not framing.is_json(head)
+        self._one_line = not more
+
+    def inspect(self) -> None:
+        if not self._by_line and not self._content.piped:
+            for _ in self._records(whole=True):  # a broken array is found before any of it is loaded
+                pass
+        keys: set[str] = set()
+        ambiguities = []
+        for text in self._sample[1]:
+            with suppress(ValueError, RecursionError):
+                row = msgspec.json.decode(text, type=dict[str, Any])
+                try:
+                    keys.update(row if self._decoder.layout(row) is not None else ())
+                except GeosimError as error:
+                    ambiguities.append(error)
+        if 2 * len(ambiguities) > len(self._sample[1]):
+            raise GeosimError(f"{self._content.name}: {ambiguities[0]}")
+        for field, wanted in self._mapped.items():
+            if (
+                wanted
+                and field not in fields.PRIVACY
+                and self._sample[1]
+                and not fields.positions(list(keys), wanted)
+            ):
+                raise GeosimError(
+                    f"The first flat events of {self._content.name} have no key {wanted!r} for {field}."
+                )
+        self.undated = any(is_null(time) for _, time in self.times(whole=False))
+
+    def times(self, whole: bool) -> Samples:
+        for lines, texts in self._records(whole=True) if whole else [self._sample]:
+            events, owner, _ = self._decoder.decode(texts)
+            for line, event in zip(lines[owner].tolist(), events, strict=True):
+                if isinstance(event, dict):
+                    yield (
+                        line,
+                        time_values(columns_of([event])[0], 1)[0] if "date" in event else event.get("ts"),
+                    )
+                elif event is not None:
+                    yield line, event.ts
+
+    def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
+        for lines, texts in self._records(whole=True):
+            decoded = self._decoder.decode(texts)
+            for at in decoded.others:
+                if isinstance(row := decoded.events[at], dict) and not self.has_signals:
+                    self.has_flat_rows = True
+                    self.has_signals = not row.keys().isdisjoint(fields.PRIVACY)
+            yield judge_json(
+                decoded, rules, times, lines, np.full(len(lines), now_ms), np.full(len(lines), undated)
+            )
+
+    @cached_property
+    def _sample(self) -> Records:
+        lines, texts = next(self._records(whole=False), (np.zeros(0, np.int64), []))
+        return lines[:SAMPLE], texts[:SAMPLE]
+
+    def _records(self, whole: bool) -> Iterator[Records]:
+        content = self._content
+        if self._by_line:
+            return _lines(content.lines() if whole else iter([content.head_lines]))
+        return self._documents(
+            content.blocks() if whole else iter([content.head.removeprefix(framing.BOM)]), whole
+        )
+
+    def _documents(self, blocks: Iterator[bytes], whole: bool) -> Iterator[Records]:
+        """Cuts at the brackets of top-level values, or of an array's elements. Anything between is malformed."""
+        text, line, count = b"", 1, 0
+        opened = not self._in_array
+        for block in blocks:
+            text += block
+            if not opened:
+                text, opened = text.replace(b"[", b" ", 1), True
+            at, steps = framing.brackets(text)
+            depth = np.cumsum(steps)
+            starts = at[(steps > 0) & (depth == 1)].tolist()
+            ends = (at[(steps < 0) & (depth == 0)] + 1).tolist()
+            numbers, texts, done = [], [], 0
+            for start, end in zip(starts, ends, strict=False):
+                line += text.count(b"\n", done, start)
+                for piece in (*_strays(text[done:start]), text[start:end]):
+                    count += 1
+                    numbers.append(count if self._one_line else line)
+                    texts.append(piece)
+                line += text.count(b"\n", start, end)
+                done = end
+            text = text[done:]
+            if texts:
+                yield np.array(numbers, np.int64), texts
+            if len(text) > limits.RECORD_BYTES:
+                break
+        line += text.count(b"\n", 0, len(text) - len(text.lstrip(b", \t\r\n")))
+        cut_short = self._in_array and (not text.rstrip().endswith(b"]") or b"{" in text)
+        if whole and (cut_short or len(text) > limits.RECORD_BYTES):
+            where = f"element {count + 1}" if self._one_line else f"line {line}"
+            raise GeosimError(
+                f"{self._content.name} is not valid JSON from {where}, or has a huge event there."
+            )
+        if whole and (rest := _strays(text) if self._in_array else [b""] * bool(text.strip(b", \t\r\n"))):
+            yield np.array([count + 1 + at if self._one_line else line for at in range(len(rest))]), rest
+
+
+def _strays(between: bytes) -> list[bytes]:
+    """An empty record for each value between objects, such as a null in an array."""
+    return [b"" for part in between.split(b",") if part.strip(b"[] \t\r\n")]
+
+
+def _lines(blocks: Iterator[bytes]) -> Iterator[Records]:
+    first = 1
+    for block in blocks:
+        texts = io.BytesIO(block).readlines()
+        lines = np.arange(first, first + len(texts))
+        first += len(texts)
+        if any(map(bytes.isspace, texts)):
+            lines = lines[[not text.isspace() for text in texts]]
+            texts = [text for text in texts if not text.isspace()]
+        if texts:
+            yield lines, texts

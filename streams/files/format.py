@@ -1,0 +1,34 @@
+"""What a source needs from each kind of file."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from streams.files.dates import FileTimes, Samples
+from streams.wall.rules import Judged, Rules
+
+SAMPLE = 1_000
+"""How many leading events are inspected before any is loaded."""
+
+
+class Format(ABC):
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self.undated = False
+        """Whether events without a time are known to be there, after `inspect`."""
+        self.has_flat_rows = False
+        self.has_signals = False
+        """Whether flat rows have carried any privacy field."""
+        self.progress: float | None = None
+        """Set by formats that do not read their bytes in order."""
+
+    @abstractmethod
+    def inspect(self) -> None:
+        """Raises GeosimError for whatever is known to spoil the whole file."""
+
+    @abstractmethod
+    def times(self, whole: bool) -> Samples:
+        """The times as given, of the leading events or of all."""
+
+    @abstractmethod
+    def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
+        """All events in order. `undated` is the time of those without one, or NaN."""

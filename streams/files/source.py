@@ -1,0 +1,211 @@
+"""Files, folders, standard input and data frames as sources of sightings."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+
+from scoring.slots import UNDATED
+from streams.errors import GeosimError
+from streams.files import dates, documents
+from streams.files.content import Content
+from streams.files.format import Format
+from streams.wall import fields
+from streams.wall.framing import BOM
+from streams.wall.rules import Judged, Rules
+from streams.wall.settings import WallSettings
+from streams.wall.sightings import Sightings, Verdict
+from streams.wall.times import Times
+from streams.wall.wall import Wall, joined
+
+BATCH_EVENTS = 130_000
+"""A batch ends at the first line's end past this many events."""
+
+
+class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
+    columns: dict[str, str] = {}
+    """Field to column name. An empty name says that no column holds the field."""
+    time_format: str | None = None
+    time: str | None = None
+    """The time of rows that have none."""
+
+
+class Checked(msgspec.Struct, frozen=True, gc=False):
+    """One event of a dry run. Only an accepted one shows its device and location."""
+
+    line: int
+    verdict: str
+    device: str | None
+    location: str | None
+
+
+class Origin(Protocol):
+    @property
+    def identity(self) -> str: ...
+    @property
+    def progress(self) -> float | None: ...
+
+
+class Source:
+    """Making one checks its columns and times, so that nothing is half loaded under wrong options."""
+
+    def __init__(
+        self, name: str, origin: Origin, format: Format, options: FileOptions, piped: bool = False
+    ) -> None:
+        self.name = name
+        self._origin = origin
+        self._format = format
+        self._options = options
+        self._piped = piped
+        self._seen = np.zeros(len(Verdict), np.int64)
+        self._undated_rows = 0
+        format.inspect()
+        self._day_first = dates.settle(
+            name, options.time_format, format.times(whole=False), lambda: format.times(whole=not piped)
+        )
+        self.undated = format.undated and options.time is None
+        """Whether it is known, before reading, to have rows with no time. Others may still turn up."""
+        self._started = False
+
+    @property
+    def identity(self) -> str:
+        return self._origin.identity
+
+    @property
+    def progress(self) -> float | None:
+        if not self._started:
+            return None if self._piped else 0.0
+        return self._origin.progress if self._format.progress is None else self._format.progress
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for the receipt, complete after reading."""
+        notes = list(self._format.notes)
+        if not self._seen.any():
+            return [*notes, "It holds no events."] if self._started else notes
+        if self._format.has_flat_rows and not self._format.has_signals:
+            notes.append(
+                "It has no privacy columns, such as lmt or consent, so no refusal could be honoured."
+            )
+        if truncated := self._seen[Verdict.TRUNCATED_IP]:
+            notes.append(
+                f"{truncated:,} of {self._seen.sum():,} addresses are truncated; "
+                "those would join strangers, so they were left out."
+            )
+        if self._undated_rows:
+            notes.append(f"{self._undated_rows:,} rows have no time, so they count only under timing `any`.")
+        if self._piped:
+            notes.append(
+                "Standard input, like any pipe, is a new source each time: loading it again counts it twice."
+            )
+        else:
+            notes.append(
+                "The same content is loaded only once; an edited file is a new source, and counts in full."
+            )
+        return notes
+
+    def sightings(self, wall: Wall, now_ms: int) -> Iterator[Sightings]:
+        """Batches in order. Events that share a line are in one batch."""
+        _ = self.identity
+        waiting: list[Sightings] = []
+        for judged in self._judged(wall.rules, now_ms):
+            if sum(map(len, waiting)) >= BATCH_EVENTS and judged.offset[0] > waiting[-1].offset[-1]:
+                yield joined(waiting)
+                waiting = []
+            waiting.append(wall.seal(judged))
+        if waiting:
+            yield joined(waiting)
+
+    def check(self, settings: WallSettings, now_ms: int) -> Iterator[Checked]:
+        labels = ["accept", *(verdict.label for verdict in list(Verdict)[1:])]
+        for judged in self._judged(Rules(settings), now_ms):
+            columns = (judged.offset, judged.verdict, judged.device, judged.location)
+            for line, dropped, device, location in zip(*(column.tolist() for column in columns), strict=True):
+                yield Checked(
+                    line, labels[dropped], None if dropped else device, None if dropped else location
+                )
+
+    def _judged(self, rules: Rules, now_ms: int) -> Iterator[Judged]:
+        zone, options = rules.settings.timezone, self._options
+        times = dates.FileTimes(zone, options.time_format, self._day_first)
+        undated = math.nan if options.time is None else Times(zone).option("--time", options.time)
+        self._seen[:], self._undated_rows, self._started = 0, 0, True
+        for judged in self._format.judged(rules, times, now_ms, undated):
+            self._seen += np.bincount(judged.verdict, minlength=len(Verdict))
+            self._undated_rows += int(
+                ((judged.verdict == Verdict.ACCEPT.value) & (judged.slot == UNDATED)).sum()
+            )
+            if len(judged.offset):
+                yield judged
+
+
+def open_sources(paths: Sequence[str | Path], options: FileOptions) -> Iterator[Source]:
+    """A source for each file, in order; a folder's files by name. "-" is standard input."""
+    mapped = _checked(options)
+    for content in [Content(file) for path in paths for file in _files(path)]:
+        yield Source(content.name, content, _format(content, mapped), options, content.piped)
+
+
+def frame_source(frame: Any, options: FileOptions) -> Source:
+    """A source for a pandas, polars or pyarrow data frame."""
+    from streams.files.typed_tables import FrameTable
+
+    table = FrameTable(frame, _checked(options))
+    return Source(table.name, table, table, options)
+
+
+def _files(path: str | Path) -> list[str | Path]:
+    if str(path) == "-" or not (folder := Path(path)).is_dir():
+        return [path]
+    found: list[str | Path] = [
+        file
+        for file in sorted(folder.rglob("*"))
+        # Hidden files, and markers such as _SUCCESS, hold no events.
+        if file.is_file() and not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
+    ]
+    if not found:
+        raise GeosimError(f"The folder {path} holds no files.")
+    return found
+
+
+def _format(content: Content, mapped: Mapping[str, str]) -> Format:
+    """By content, never by name. Arrow is imported only for tables."""
+    if content.head.startswith(b"PAR1"):
+        from streams.files.typed_tables import ParquetTable
+
+        return ParquetTable(content, mapped)
+    head = content.head.removeprefix(BOM)
+    if not head.strip() or documents.is_json(head):
+        return documents.JsonFile(content, mapped)
+    from streams.files.csv_table import CsvTable
+
+    return CsvTable(content, mapped)
+
+
+def _checked(options: FileOptions) -> dict[str, str]:
+    """Checks the options, and gives the columns by each field's own name."""
+    if options.time is not None:
+        Times("UTC").option("--time", options.time)
+    if (spelling := options.time_format) is not None and spelling not in dates.UNITS:
+        try:
+            example = datetime(2026, 11, 23, 14, tzinfo=UTC)
+            whole = datetime.strptime(example.strftime(spelling), spelling).date() == example.date()
+        except (ValueError, re.error):
+            whole = False
+        if not whole:
+            raise GeosimError(
+                "--time-format must be s, ms, us, ns, or strptime codes that hold a date, such as %Y%m%d%H."
+            )
+    mapped = {}
+    for given, name in options.columns.items():
+        if (field := fields.field_named(given)) is None:
+            raise GeosimError(
+                f"--column {given}=… names no field; the fields are {', '.join(fields.FIELDS)}."
+            )
+        mapped[field] = name
+    return mapped

@@ -1,0 +1,167 @@
+"""Tables of any origin, as blocks of Arrow columns, on their way to the wall's rules."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from streams.errors import GeosimError
+from streams.files.dates import FileTimes, Samples
+from streams.files.format import SAMPLE, Format
+from streams.wall import addresses, fields
+from streams.wall.columns import Mask, Numbers, is_null
+from streams.wall.flat import column_of, flat_events, time_values
+from streams.wall.rules import Judged, Rules, is_name
+from streams.wall.sightings import Verdict
+from streams.wall.times import dated
+
+BLOCK_ROWS = 65_536
+
+
+@dataclass(slots=True)
+class Block:
+    lines: NDArray[np.int64]
+    columns: dict[str, pa.Array]
+    """By field."""
+    malformed: Mask
+
+    def only(self, keep: Mask) -> "Block":
+        if keep.all():
+            return self
+        columns = {field: column.filter(keep) for field, column in self.columns.items()}
+        return Block(self.lines[keep], columns, self.malformed[keep])
+
+
+class Table(Format):
+    def __init__(self, name: str, names: Sequence[str], mapped: Mapping[str, str]) -> None:
+        super().__init__()
+        self.name = name
+        self.chosen = _chosen(name, names, mapped)
+        self.names = {field: names[at].strip() for field, at in self.chosen.items()}
+        self.has_flat_rows = True
+        self.has_signals = not self.chosen.keys().isdisjoint(fields.PRIVACY)
+        if renamed := [
+            f"{given!r} as {field}" for field, given in self.names.items() if given.lower() != field
+        ]:
+            self.notes.append(f"Columns were read thus: {', '.join(renamed)}.")
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]: ...
+
+    @abstractmethod
+    def sample(self) -> Block | None:
+        """The first block, read without using up a pipe."""
+
+    @cached_property
+    def first(self) -> Block | None:
+        return self.sample()
+
+    def inspect(self) -> None:
+        self.undated = "ts" not in self.chosen
+        if self.first and self.chosen.keys() & set(fields.LOCATIONS) == {"ip"}:
+            given = _python("ip", self.first.columns["ip"][:SAMPLE], np.zeros(SAMPLE, bool))
+            given = given[[not is_null(text) for text in given]] if len(given) else given
+            if len(given) >= 20 and (addresses.locate(given, None)[1] == Verdict.NO_LOCATION).all():
+                raise GeosimError(
+                    f"The column {self.names['ip']!r} of {self.name} holds no IP addresses. "
+                    f"If its values are opaque ids, give --column place={self.names['ip']}."
+                )
+
+    def times(self, whole: bool) -> Samples:
+        for block in self.blocks() if whole else filter(None, [self.first]):
+            if "ts" in block.columns and not _is_instant(block.columns["ts"]):
+                rows = len(block.lines) if whole else min(SAMPLE, len(block.lines))
+                yield from zip(block.lines[:rows].tolist(), _time_values(block, rows).tolist(), strict=True)
+
+    def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
+        for block in self.blocks():
+            columns = {
+                field: _python(field, column, block.malformed)
+                for field, column in block.columns.items()
+                if field not in ("ts", "date")
+            }
+            time = np.nan_to_num(_times(block, times), nan=undated, neginf=-np.inf)
+            events = flat_events(columns, time, block.malformed, rules.settings.tcf_vendor)
+            yield rules.judge(events, block.lines, now_ms)
+
+
+def _chosen(name: str, names: Sequence[str], mapped: Mapping[str, str]) -> dict[str, int]:
+    # If this line is data after all, its cells are raw values, so only those that look like names are shown.
+    shown = [cell.strip() for cell in names if cell.strip() and is_name(cell.strip().lower())]
+    listed = f" Its columns include: {', '.join(shown[:30])}." if shown else ""
+    for field, wanted in mapped.items():
+        if wanted and not fields.positions(names, wanted):
+            raise GeosimError(f"{name} has no column {wanted!r} for {field}.{listed}")
+    try:
+        chosen = fields.choose(names, mapped)
+    except GeosimError as error:
+        raise GeosimError(f"{name}: {error}") from None
+    if "device_id" not in chosen:
+        raise GeosimError(f"{name} has no device column; name it with --column device_id=NAME.{listed}")
+    if chosen.keys().isdisjoint({"ip", "ipv6", "place"}) and not chosen.keys() >= {"lat", "lon"}:
+        raise GeosimError(
+            f"{name} has no location column; name it with --column ip=NAME, place=NAME, "
+            f"or lat=NAME and lon=NAME.{listed}"
+        )
+    return chosen
+
+
+def _python(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:
+    """An Arrow column as the wall takes it."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    if field in ("lat", "lon", "count") and (floats := _cast(column, pa.float64())) is not None:
+        return np.asarray(floats.to_numpy(zero_copy_only=False))
+    if column.type == pa.binary(16) and field == "device_id":  # Parquet's UUID
+        return column_of(field, [value and value.hex() for value in column.to_pylist()], malformed)
+    if not pa.types.is_floating(column.type) and (text := _cast(column, pa.large_string())) is not None:
+        return np.asarray((text.fill_null("") if text.null_count else text).to_numpy(zero_copy_only=False))
+    return column_of(field, column.to_pylist(), malformed)
+
+
+def _cast(column: pa.Array, to: pa.DataType) -> pa.Array | None:
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        column[:8].cast(to)  # failing is slow, so it is better done on a few values
+        return column.cast(to)
+    return None
+
+
+def _is_instant(column: pa.Array) -> bool:
+    return bool(pa.types.is_timestamp(column.type) or pa.types.is_date(column.type))
+
+
+def _time_values(block: Block, rows: int) -> NDArray[Any]:
+    halves = block.columns.keys() & {"ts", "date"}
+    return time_values(
+        {half: _python(half, block.columns[half][:rows], block.malformed) for half in halves}, rows
+    )
+
+
+def _times(block: Block, times: FileTimes) -> Numbers:
+    """Arrow converts a column that is all numbers or all ISO 8601; the rest is read value by value."""
+    column = block.columns.get("ts")
+    if column is None:
+        return np.full(len(block.lines), np.nan)
+    instants = column if _is_instant(column) else None
+    if instants is None and times.format is None and "date" not in block.columns:
+        if (numbers := _cast(column, pa.float64())) is not None:
+            return times.column(numbers.to_numpy(zero_copy_only=False))
+        instants = _cast(column, pa.timestamp("us", "UTC"))
+        if instants is None and str(times.zone) == "UTC":
+            instants = _cast(column, pa.timestamp("us"))
+    if instants is None:
+        return times.column(_time_values(block, len(column)))
+    zone = getattr(instants.type, "tz", None)
+    instants = instants.cast(pa.timestamp("ms", zone), safe=False)
+    if zone is None and str(times.zone) != "UTC":
+        instants = pc.assume_timezone(instants, str(times.zone), ambiguous="earliest", nonexistent="latest")
+    return dated(instants.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
