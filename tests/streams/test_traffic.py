@@ -5,6 +5,7 @@ import json
 import string
 import uuid
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,10 @@ import pytest
 
 from streams.traffic import VENDOR, Traffic
 from streams.traffic.chance import Chance
+from streams.wall.keys import Secret
+from streams.wall.settings import WallSettings
+from streams.wall.sightings import Verdict
+from streams.wall.wall import Wall
 
 END_MS = 1_790_000_000_000
 DAY_MS = 86_400_000
@@ -97,7 +102,7 @@ def test_requests_say_what_the_columns_say():
     assert 900 < sum(map(len, raw)) / len(raw) < 1_200
     for row, request in enumerate(map(json.loads, raw)):
         device = request["device"]
-        assert device["ifa"].lower() == batch.device[row].lower()
+        assert device["ifa"].lower() == batch.device[row]
         assert (device["ip"], request["ts"]) == (batch.ip[row], batch.ts[row])
         assert (request["exchange"], device["geo"]["city"]) == (batch.exchange[row], batch.city[row])
         assert request["app"]["publisher"]["id"] == batch.publisher[row]
@@ -114,7 +119,17 @@ def test_dirty_requests_come_from_devices_of_their_own():
     dirty = rows.filter(~pl.col("clean"))
     assert len(dirty) / len(rows) == pytest.approx(0.25, abs=0.01)
     assert not set(dirty["device"]) & set(rows.filter("clean")["device"])
-    assert dirty["verdict"].n_unique() == 6
+    assert dirty["verdict"].n_unique() == 5
+
+
+def test_the_wall_gives_the_verdicts_that_are_promised():
+    (batch,) = Traffic(3_000, end_ms=END_MS, consent=0.6, dirty=0.2).batches()
+    records = [
+        SimpleNamespace(offset=offset, timestamp=END_MS, value=value, headers=())
+        for offset, value in enumerate(batch.requests())
+    ]
+    sightings = Wall(Secret("0123456789abcdef" * 4), WallSettings(tcf_vendor=VENDOR)).records(records)
+    assert [Verdict(number).label for number in sightings.verdict] == batch.verdict
 
 
 def test_consent_strings_are_many_and_grant_the_vendor():
