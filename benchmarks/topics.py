@@ -125,8 +125,9 @@ def latest(broker: str, topic: str) -> dict[bytes | None, bytes]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def delete(broker: str, prefix: str) -> None:
+def delete(broker: str, mark: str) -> None:
+    """Deletes the topics with that in their name."""
     admin = AdminClient({"bootstrap.servers": broker})
-    if names := [name for name in admin.list_topics(timeout=TIMEOUT).topics if name.startswith(prefix)]:
+    if names := [name for name in admin.list_topics(timeout=TIMEOUT).topics if mark in name]:
         for deleted in admin.delete_topics(names, request_timeout=TIMEOUT).values():
             deleted.result()
