@@ -90,8 +90,9 @@ class JsonFile(Format):
                     yield line, event.ts
 
     def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
+        decoder = JsonDecoder(self._mapped, rules.reads_coordinates)
         for lines, texts in self._records(whole=True):
-            decoded = self._decoder.decode(texts)
+            decoded = decoder.decode(texts)
             for at in decoded.others:
                 if isinstance(row := decoded.events[at], dict) and not self.has_signals:
                     self.has_flat_rows = True

@@ -7,7 +7,10 @@ from functools import lru_cache
 from streams.wall import limits
 
 _BASE64URL = re.compile(r"[A-Za-z0-9_-]+")
+_TCF_V2 = re.compile(r"\s*C([\w-]{6})[\w-]{15}([\w-])([^.]*)", re.ASCII)
+"""Version 2, then the creation time, the policy version (A to D are under 4) and the rest of the core."""
 _PURPOSES = (1, 3, 4)
+_PURPOSE_BITS = sum(1 << 24 - purpose for purpose in _PURPOSES)
 _POLICY_4_REQUIRED = 16_961_184_000
 """2023-10-01 in tenths of a second, as a TCF string counts time."""
 
@@ -25,21 +28,40 @@ class Bits:
     """A string of six bits a character, read from `at` onwards."""
 
     def __init__(self, text: str) -> None:
-        text = text.rstrip("=")
+        text = text.rstrip("= \t\r\n")
         if not _BASE64URL.fullmatch(text):
             raise ValueError("not base64url")
-        padding = -len(text) % 4
-        whole = binascii.a2b_base64(text.replace("-", "+").replace("_", "/") + "A" * padding)
-        self._bits = int.from_bytes(whole) >> 6 * padding
-        self._size = 6 * len(text)
+        whole = binascii.a2b_base64(text.replace("-", "+").replace("_", "/") + "A" * (-len(text) % 4))
+        self.digits = bin(int.from_bytes(b"\1" + whole))[3 : 3 + 6 * len(text)]
         self.at = 0
 
     def field(self, start: int, width: int) -> int:
         self.at = start + width
-        return self._bits >> self._size - self.at & (1 << width) - 1  # past the end, the shift raises
+        if self.at > len(self.digits):
+            raise ValueError("cut short")
+        return int(self.digits[start : self.at], 2)
 
     def take(self, width: int) -> int:
         return self.field(self.at, width)
+
+    def vendor_section(self, vendor: int) -> bool:
+        """Passes a set of vendors, as a bit field or as ranges, and says whether this one is in it."""
+        highest, ranged = divmod(self.take(17), 2)
+        if ranged:
+            return self.ranges(vendor)
+        start, self.at = self.at, self.at + highest
+        return vendor <= highest and self.digits.startswith("1", start + vendor - 1)
+
+    def ranges(self, vendor: int) -> bool:
+        count = self.take(12)
+        digits, at, found = self.digits, self.at, False
+        wanted = f"{vendor:016b}"  # digits of equal width compare as their numbers do
+        for _ in range(count):
+            first = at + 1
+            at += 33 if digits[at:first] == "1" else 17
+            found = found or digits[at - 16 : at] >= wanted >= digits[first : first + 16]
+        self.field(at - 1, 1)  # raises if the ranges ran past the end
+        return found
 
     def fibonacci(self) -> int:
         total, term, following, previous = 0, 1, 2, 0
@@ -51,46 +73,32 @@ class Bits:
 
 def tcf_grants(text: str, vendor: int | None) -> bool:
     """Whether a TCF v2 string is valid and lets this vendor build and use advertising profiles."""
-    return vendor is not None and len(text) <= limits.PRIVACY_CHARS and _grants(text, vendor)
+    if vendor is None or len(text) > limits.PRIVACY_CHARS or not (parts := _TCF_V2.match(text)):
+        return False
+    created, policy, choices = parts.groups()
+    if policy in "ABCD" and Bits(created).take(36) >= _POLICY_4_REQUIRED:
+        return False
+    return _grants(choices, vendor)
 
 
-@lru_cache(maxsize=1 << 15)
-def _grants(text: str, vendor: int) -> bool:
+@lru_cache(maxsize=1 << 14)
+def _grants(choices: str, vendor: int) -> bool:
+    """Reads a core string from bit 138 on. That part has no dates, so many users share it."""
     try:
-        bits = Bits(text.strip().partition(".")[0])
-        if bits.field(0, 6) != 2 or not bits.field(138, 1):
+        bits = Bits(choices)
+        if not bits.take(1) or bits.field(152 - 138, 24) & _PURPOSE_BITS != _PURPOSE_BITS:
             return False
-        if bits.field(132, 6) < 4 and bits.field(6, 36) >= _POLICY_4_REQUIRED:
+        bits.at = 213 - 138
+        if not bits.vendor_section(vendor):
             return False
-        if not all(bits.field(151 + purpose, 1) for purpose in _PURPOSES):
-            return False
-        bits.at = 213
-        if not _vendor_section(bits, vendor):
-            return False
-        _vendor_section(bits, vendor)  # legitimate interest is no basis for these purposes
+        bits.vendor_section(vendor)  # legitimate interest is no basis for these purposes
         for _ in range(bits.take(12)):
             purpose, kind = bits.take(6), bits.take(2)
-            if _ranges(bits, vendor) and kind == 0 and purpose in _PURPOSES:
+            if bits.ranges(vendor) and kind == 0 and purpose in _PURPOSES:
                 return False
     except ValueError:
         return False
     return True
-
-
-def _vendor_section(bits: Bits, vendor: int) -> bool:
-    highest, ranged = divmod(bits.take(17), 2)
-    if ranged:
-        return _ranges(bits, vendor)
-    field = bits.take(highest)
-    return vendor <= highest and bool(field >> highest - vendor & 1)
-
-
-def _ranges(bits: Bits, vendor: int) -> bool:
-    found = False
-    for _ in range(bits.take(12)):
-        is_range, first = divmod(bits.take(17), 1 << 16)
-        found |= first <= vendor <= (bits.take(16) if is_range else first)
-    return found
 
 
 def gpp_sections(text: str) -> dict[int, str]:

@@ -15,10 +15,6 @@ UNSET = Raw()
 
 class Geo(Struct, gc=False):
     country: str | int | None = None
-    lat: Raw = UNSET
-    lon: Raw = UNSET
-    type: Raw = UNSET
-    ipservice: Raw = UNSET
 
 
 class DeviceExt(Struct, gc=False):
@@ -89,6 +85,26 @@ class Request(Struct, gc=False):
     context: "Request | str | int | None" = None
     device_id: Raw = UNSET
     """The mark of a flat event."""
+
+
+class Point(Geo, gc=False):
+    lat: Raw = UNSET
+    lon: Raw = UNSET
+    type: Raw = UNSET
+    ipservice: Raw = UNSET
+
+
+class LocatedDevice(Device, gc=False):
+    geo: Point | None = None
+
+
+class LocatedRequest(Request, gc=False):
+    """The same with coordinates, which add a sixth to the cost of decoding."""
+
+    device: LocatedDevice | None = None
+    request: "LocatedRequest | None" = None
+    openrtb: "LocatedRequest | None" = None
+    context: "LocatedRequest | str | int | None" = None
 
 
 class Uid(Struct, gc=False):

@@ -13,7 +13,7 @@ from streams.wall import fields, framing
 from streams.wall.columns import attempt
 from streams.wall.events import Events
 from streams.wall.flat import columns_of, flat_events, time_values
-from streams.wall.openrtb import Request
+from streams.wall.openrtb import LocatedRequest, Request
 from streams.wall.requests import NO_DEVICE, request_events, unwrap
 from streams.wall.rules import Judged, Rules
 from streams.wall.times import Times
@@ -24,7 +24,6 @@ Integers = NDArray[np.int64]
 
 # msgspec's errors, and UnicodeDecodeError, are ValueErrors. Their messages never leave this module.
 _ERRORS = (ValueError, RecursionError)
-_request = msgspec.json.Decoder(Request).decode
 _object = msgspec.json.Decoder(dict[str, Any], float_hook=float).decode
 _UNREAD = Request()
 _BLANK = Request(device=NO_DEVICE)
@@ -39,7 +38,8 @@ class Decoded(NamedTuple):
 
 
 class JsonDecoder:
-    def __init__(self, mapped: Mapping[str, str] | None = None) -> None:
+    def __init__(self, mapped: Mapping[str, str] | None = None, coordinates: bool = False) -> None:
+        self._request = msgspec.json.Decoder(LocatedRequest if coordinates else Request).decode
         self._mapped = mapped or {}
         self._cached_layout = lru_cache(maxsize=256)(self._layout)
 
@@ -47,7 +47,7 @@ class JsonDecoder:
         screened = list(records)
         for at in framing.suspects(records):
             screened[at] = b""
-        decoded, _ = attempt(map(_request, screened), _ERRORS, _UNREAD)
+        decoded, _ = attempt(map(self._request, screened), _ERRORS, _UNREAD)
         events: list[Event] = []
         sizes = np.ones(len(records), np.int64)
         others = []
@@ -61,7 +61,7 @@ class JsonDecoder:
             else:
                 found = [self._event(records[at], decoded[at])]
             for event in found:
-                if type(event) is not Request:
+                if not isinstance(event, Request):
                     others.append(len(events))
                 events.append(event)
         events += decoded[done:]
@@ -69,7 +69,7 @@ class JsonDecoder:
 
     def _event(self, text: bytes, request: Request | None) -> Event:
         try:
-            request = request or _request(text)
+            request = request or self._request(text)
             if not request.device_id and unwrap(request).device:
                 return request
         except _ERRORS:
@@ -123,7 +123,9 @@ def judge_json(
     requests: list[Any] = events.copy()
     for at in others:
         requests[at] = _BLANK
-    senders = [request.exchange or sender(at) for request, at in zip(requests, owner.tolist(), strict=True)]
+    senders = [request.exchange for request in requests]
+    if not all(senders):
+        senders = [name or sender(at) for name, at in zip(senders, owner.tolist(), strict=True)]
     columns = request_events(requests, senders, times, vendor, rules.reads_coordinates)
     columns.malformed[others] = True
     result = judged(columns, owner)

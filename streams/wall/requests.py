@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from streams.wall import ids, privacy
-from streams.wall.columns import UNREADABLE, Memo, Numbers, Scalar, devices, number, objects, per_value
+from streams.wall.columns import UNREADABLE, Memo, Numbers, Scalar, devices, number, objects
 from streams.wall.events import Events, connection, exchange_name
-from streams.wall.openrtb import Device, DeviceExt, Eid, Geo, RegsExt, Request, User
+from streams.wall.openrtb import Device, DeviceExt, Eid, Geo, Point, RegsExt, Request, User
 from streams.wall.times import Times
 
 NO_DEVICE = Device()
@@ -42,49 +42,56 @@ def request_events(
     requests: Sequence[Request], exchange: Sequence[str | int], times: Times, vendor: int | None, geo: bool
 ) -> Events:
     """`exchange` is each request's sender. Coordinates are read only if `geo` asks for them."""
-    sent = [request.device or NO_DEVICE for request in requests]
-    stance = _stances(requests, sent, vendor)
-    device = devices(objects([d.ifa or "" if d.ext is None else _lasting_ifa(d, d.ext) for d in sent]))
+    traits: Memo[tuple[Any, ...], int] = Memo(lambda _: len(traits))
+    ifas, ips, ipv6s, stamps, kinds = [], [], [], [], []
+    # The one loop that touches every request. Whatever has few distinct values goes into its traits.
+    for request in requests:
+        d = request.device or NO_DEVICE
+        ext, place, more = d.ext, d.geo, request.ext
+        fleeting = ext is not None and (ext.ifa_type or ext.ifv) and _is_fleeting(d, ext)
+        ifas.append("" if fleeting else d.ifa or "")
+        ips.append(d.ip or "")
+        ipv6s.append(d.ipv6 or "")
+        stamps.append(request.ts)
+        key = (
+            d.connectiontype or d.contype, d.iptr, request.test,
+            d.lmt, d.dnt, ext and ext.atts, place and place.country, request.regs, more and more.privacy_treatments,
+        )  # fmt: skip
+        kinds.append(traits[key])
+    meanings = np.array([_meaning(key, vendor) for key in traits], np.uint8).reshape(-1, 4)
+    connections, truncated, test, stance = meanings.T[:, np.fromiter(kinds, np.intp, len(kinds))]
+    privacy.settle(stance, lambda rows: [_consent(requests[row].user) for row in rows], vendor)
+    device = devices(objects(ifas))
     for row in np.flatnonzero(~device.astype(bool)).tolist():
-        if (ifa := sent[row].ifa) and ids.is_zeroed(ifa):
+        d = requests[row].device or NO_DEVICE
+        if d.ifa and ids.is_zeroed(d.ifa):
             stance[row] = privacy.Stance.BARRED
         else:
-            device[row] = _other_id(sent[row], requests[row].user, exchange[row]) or ""
-    ipv6 = [d.ipv6 or "" for d in sent]
-    truncated = [d.iptr for d in sent]
-    test = [request.test for request in requests]
+            device[row] = _other_id(d, requests[row].user, exchange[row]) or ""
     return Events(
         flat=False,
-        malformed=np.zeros(len(sent), bool),
+        malformed=np.zeros(len(requests), bool),
         stance=stance,
         device=device,
-        time=times.column([request.ts for request in requests]),
-        ip=objects([d.ip or "" for d in sent]),
-        ipv6=objects(ipv6) if any(ipv6) else None,
-        coordinates=_coordinates(sent) if geo else None,
-        connection=per_value(connection, [d.connectiontype or d.contype for d in sent], np.uint8),
-        truncated=per_value(privacy.is_set, truncated, bool) if any(truncated) else None,
-        test=per_value(privacy.is_set, test, bool) if any(test) else None,
+        time=times.column(stamps),
+        ip=objects(ips),
+        ipv6=objects(ipv6s) if any(ipv6s) else None,
+        coordinates=_coordinates(requests) if geo else None,
+        connection=connections,
+        truncated=truncated.astype(bool),
+        test=test.astype(bool),
         exchange=exchange,
     )
 
 
-def _stances(requests: Sequence[Request], sent: list[Device], vendor: int | None) -> Any:
-    known: Memo[tuple[Any, ...], int] = Memo(lambda key: privacy.stance(_signals(*key), vendor).value)
-    found = [
-        known[
-            d.lmt,
-            d.dnt,
-            d.ext and d.ext.atts,
-            d.geo and d.geo.country,
-            r.regs,
-            r.ext and r.ext.privacy_treatments,
-        ]
-        for r, d in zip(requests, sent, strict=True)
-    ]
-    stances = np.frombuffer(bytearray(found), np.uint8)
-    privacy.settle(stances, lambda rows: [_consent(requests[row].user) for row in rows], vendor)
-    return stances
+def _meaning(traits: tuple[Any, ...], vendor: int | None) -> tuple[int, ...]:
+    kind, iptr, test, *signals = traits
+    return (
+        connection(kind),
+        privacy.is_set(iptr),
+        privacy.is_set(test),
+        privacy.stance(_signals(*signals), vendor),
+    )
 
 
 def _signals(
@@ -109,10 +116,6 @@ def _is_fleeting(device: Device, ext: DeviceExt) -> bool:
     if ext.ifa_type and str(ext.ifa_type).strip().lower() in _FLEETING:
         return True
     return bool(ext.ifv and device.ifa) and str(ext.ifv).lower() == str(device.ifa).lower()
-
-
-def _lasting_ifa(device: Device, ext: DeviceExt) -> str:
-    return "" if (ext.ifa_type or ext.ifv) and _is_fleeting(device, ext) else device.ifa or ""
 
 
 def _other_id(device: Device, user: User | None, exchange: object) -> str | None:
@@ -140,13 +143,15 @@ def _cookie(namespace: str, value: str | int, user: User) -> str | None:
     return ids.cookie_id(namespace, str(value))
 
 
-def _coordinates(sent: list[Device]) -> tuple[Numbers, Numbers]:
-    points = np.array([_point(d.geo) for d in sent], np.float64).reshape(-1, 2)
+def _coordinates(requests: Sequence[Request]) -> tuple[Numbers, Numbers]:
+    points = np.array(
+        [_point((request.device or NO_DEVICE).geo) for request in requests], np.float64
+    ).reshape(-1, 2)
     return points[:, 0], points[:, 1]
 
 
 def _point(geo: Geo | None) -> tuple[float, float]:
-    if geo is None:
+    if not isinstance(geo, Point):
         return math.nan, math.nan
     source = _number(geo.type)
     if source == _FROM_IP or (not source > 0 and _number(geo.ipservice) > 0):

@@ -37,7 +37,7 @@ class Wall:
         self.settings = settings
         self.rules = Rules(settings)
         self._secret = secret
-        self._json = JsonDecoder()
+        self._json = JsonDecoder(coordinates=self.rules.reads_coordinates)
         self._times = Times(settings.timezone)
         self._decoder = load_decoder(settings.decoder) if settings.decoder else None
         self._location_mask = np.uint64(2**64 - 2 ** (64 - settings.location_bits))
