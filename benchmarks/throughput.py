@@ -114,16 +114,12 @@ def report(options: argparse.Namespace, source: topics.Input, timings: dict[str,
         return
     headings = "requests a second", "geosim's lead", "core busy", "wall time", "lead by wall"
     title = f"{source.requests:,} requests of {size:,} bytes, {len(source.seeds):,} seeds, one core"
-    table = Table(
-        Column("engine", no_wrap=True), *(Column(text, justify="right") for text in headings), title=title
-    )
+    table = Table(Column("engine", no_wrap=True), *(Column(text, justify="right") for text in headings), title=title)
     for name, timing in timings.items():
         by_rate, by_wall = lead(timings, name)
         values = timing.per_second, by_rate, timing.core_busy, timing.wall_seconds, by_wall
         forms = "{:,}", "{:.2f}x", "{:.0%}", "{:.1f} s", "{:.2f}x"
-        cells = [
-            "-" if value is None else form.format(value) for form, value in zip(forms, values, strict=True)
-        ]
+        cells = ["-" if value is None else form.format(value) for form, value in zip(forms, values, strict=True)]
         table.add_row(PEERS[name].title if name in PEERS else name, *cells)
         if timing.per_second is None:
             table.caption = "A missing rate needs more --requests: the warm-up took nearly all."

@@ -155,9 +155,7 @@ class _Norms:
         sizes = counts[seed]
         rows = ranges((counts.cumsum() - counts)[seed], sizes)
         pair = np.arange(len(seed)).repeat(sizes)
-        both = among(
-            neighbour[pair] << 32 | self.crowded_token[rows], self.crowded_device << 32 | self.crowded_token
-        )
+        both = among(neighbour[pair] << 32 | self.crowded_token[rows], self.crowded_device << 32 | self.crowded_token)
         return np.bincount(pair[both], self.crowded_term[rows[both]], len(seed)).astype(np.float64)
 
 

@@ -33,9 +33,7 @@ class Ranking:
         )
 
 
-def rank(
-    seeds: int, seed: Ints, device: Keys, strength: Floats, freq_min: Ints, shared: Ints, top: int
-) -> Ranking:
+def rank(seeds: int, seed: Ints, device: Keys, strength: Floats, freq_min: Ints, shared: Ints, top: int) -> Ranking:
     """Orders pairs by strength, then `freq_min`, then key, and keeps `top` a seed (0 keeps all).
 
     The pairs come sorted by seed, which is a number below `seeds`, and then by device.

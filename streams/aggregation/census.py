@@ -1,0 +1,57 @@
+"""The recount. Appending cannot tell whether a key is new, so totals and guards come from a scan."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from scoring.arrays import NO_KEYS, Keys, among, heads
+from scoring.guards import Limits
+from scoring.slots import Span
+from scoring.visits import Visits
+
+
+class Stamp(NamedTuple):
+    """Everything that a shard's answers depend on. Equal stamps mean equal answers."""
+
+    changed: int
+    erasures: int
+    span: Span
+    limits: Limits
+
+
+class Census(msgspec.Struct, frozen=True):
+    stamp: Stamp | None = None
+    devices: int = 0
+    locations: int = 0
+    edges: int = 0
+    visits: int = 0
+    crowded: Keys = msgspec.field(default_factory=lambda: NO_KEYS)
+    over_limit: Keys = msgspec.field(default_factory=lambda: NO_KEYS)
+
+
+async def recount(stamp: Stamp, profiles: Iterable[list[Visits]], visitors: Iterable[list[Visits]]) -> Census:
+    """Counts two scans of the visible rows, and lets other tasks run between their ranges."""
+    devices = locations = edges = visits = 0
+    crowded, over_limit = [NO_KEYS], [NO_KEYS]
+    for parts in profiles:
+        pairs = _pairs(parts)
+        devices += int(heads(pairs.key).sum())
+        edges += len(pairs)
+        visits += int(pairs.count.sum())
+        if len(suspects := stamp.limits.suspects(pairs)):
+            by_slot = Visits.merge([part.where(among(part.key, suspects)) for part in parts])
+            over_limit.append(stamp.limits.over_limit(by_slot))
+        await asyncio.sleep(0)
+    for parts in visitors:
+        pairs = _pairs(parts)
+        locations += int(heads(pairs.key).sum())
+        crowded.append(stamp.limits.crowded(pairs))
+        await asyncio.sleep(0)
+    return Census(stamp, devices, locations, edges, visits, np.concatenate(crowded), np.concatenate(over_limit))
+
+
+def _pairs(parts: list[Visits]) -> Visits:
+    return Visits.merge([part.timed("any") for part in parts])

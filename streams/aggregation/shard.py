@@ -1,0 +1,186 @@
+"""One partition of the state. It is a function of its log up to `offset`, so it needs no fencing."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from scoring.arrays import Keys, Mask, among, distinct, find
+from scoring.guards import Limits
+from scoring.slots import Span
+from scoring.visits import Visits
+from streams import codec
+from streams.aggregation import census, runs
+from streams.aggregation.census import Census, Stamp
+from streams.aggregation.erasures import Erasures
+from streams.aggregation.ledger import Ledger
+from streams.aggregation.table import Table
+from streams.aggregation.touched import Touched, TouchLog
+from streams.database import Database
+from streams.frames import Frame, Kind
+from streams.wall.sightings import Verdict
+
+MEMORY_ROWS = 500_000
+"""A checkpoint is due when this many rows are in memory, 28 bytes each."""
+
+_MANIFEST = b"manifest"
+_TABLES = (Kind.PROFILE, Kind.VISITOR)
+
+
+class Manifest(msgspec.Struct):
+    """All of a shard but its pages. A checkpoint writes it as one record."""
+
+    offset: int = 0
+    """The next offset of the shard's log."""
+    changed: int = 0
+    """That offset, as it was after the last frame that added rows."""
+    newest: int = 0
+    ledger: Ledger = msgspec.field(default_factory=Ledger)
+    retractions: dict[int, int] = {}
+    """Refusals of held devices, with their slots, that the control log may not have yet."""
+    runs: dict[int, list[tuple[int, int]]] = {}
+    """Each kind's runs, as number and rows."""
+    next_run: int = 0
+    purged: tuple[int, int] = (0, 0)
+    """The window's first slot and the erasures' version at the last merge of everything."""
+    purged_at: int = 0
+    census: Census = msgspec.field(default_factory=Census)
+
+
+class Shard:
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path)
+        saved = self._saved = self._database.record(_MANIFEST)
+        self.state = codec.decode(saved, Manifest, f"The store in {path}") if saved else Manifest()
+        self._tables = {
+            kind: Table([runs.StoredRun(self._database, *run) for run in self.state.runs.get(kind, [])])
+            for kind in _TABLES
+        }
+        self._purge()
+        self.touched = TouchLog()
+        self.unsaved_rows = 0
+        self.uncounted_rows = 0
+        self._arrivals: list[tuple[Visits, Mask]] = []
+        """Profile rows and refusals in their order, kept apart until the refusals among them are judged."""
+
+    def apply(self, frame: Frame, offset: int, erasures: Erasures) -> None:
+        """Takes the frame at an offset of the shard's log, less any rows that it has had before."""
+        state = self.state
+        state.offset = offset + 1
+        new = slice(state.ledger.advance(frame), None)
+        kind = frame.kind[new]
+        if not len(kind):
+            return
+        rows = Visits(frame.key[new], frame.other[new], frame.slot[new], frame.count[new].astype(np.int64))
+        visitor, refusal = kind == Kind.VISITOR, kind == Kind.REFUSAL
+        verdict = erasures.verdicts(np.where(visitor, rows.other, rows.key), rows.slot, frame.oldest)
+        dropped = kind > Kind.VISITOR
+        verdict[dropped] = rows.other[dropped]
+        state.ledger.count(frame, frame.exchange[new][~visitor], verdict[~visitor])
+
+        accepted = verdict == Verdict.ACCEPT
+        by_device = (accepted & ~visitor) | refusal
+        profiles, visitors = rows.where(by_device), rows.where(accepted & visitor)
+        self._arrivals.append((profiles, refusal[by_device]))
+        self._tables[Kind.VISITOR].add(visitors)
+        self.unsaved_rows += len(kind)
+        if accepted.any():
+            state.changed = state.offset
+            self.uncounted_rows += int(accepted.sum())
+            state.newest = max(state.newest, int(rows.slot[accepted].max()))
+            self.touched.add(Touched(profiles.key, visitors.key))
+
+    @property
+    def refusing(self) -> bool:
+        """Whether a refusal has yet to be judged or to reach the control log."""
+        return bool(self.state.retractions) or any(refusal.any() for _, refusal in self._arrivals)
+
+    def settle(self, span: Span, erasures: Erasures) -> None:
+        """Judges the refusals that have arrived. One retracts a device only if it was held before."""
+        if not self._arrivals:
+            return
+        rows = Visits.join([rows for rows, _ in self._arrivals])
+        refusal = np.concatenate([refusal for _, refusal in self._arrivals])
+        self._arrivals = []
+        if refusal.any():
+            refused = refusal.nonzero()[0]
+            devices = distinct(rows.key[refused])
+            first_seen = np.full(len(devices), len(rows))
+            sighted = (~refusal).nonzero()[0]
+            found, at = find(rows.key[sighted], devices)
+            np.minimum.at(first_seen, at, sighted[found])
+            for part in self.read(Kind.PROFILE, devices, Span(span.first), erasures):
+                first_seen[among(devices, part.key)] = -1
+            held = rows[refused[first_seen[devices.searchsorted(rows.key[refused])] < refused]]
+            for device, slot in zip(held.key.tolist(), held.slot.tolist(), strict=True):
+                self.state.retractions[device] = max(slot, self.state.retractions.get(device, slot))
+        self._tables[Kind.PROFILE].add(rows.where(~refusal))
+
+    def read(self, kind: Kind, keys: Keys, span: Span, erasures: Erasures) -> list[Visits]:
+        """The visible rows of sorted, distinct keys, in a folded part for each run."""
+        self.settle(span, erasures)
+        return [_visible(kind, run.read(keys), span, erasures) for run in self._tables[kind].runs()]
+
+    async def recount(self, span: Span, erasures: Erasures, limits: Limits) -> None:
+        """Counts the shard as it is at the call. It must not overlap a merge, which deletes runs."""
+        self.settle(span, erasures)
+        stamp = self.stamp(span, erasures, limits)
+        self.uncounted_rows = 0
+        scans = [_scan(kind, self._tables[kind].runs(), span, erasures) for kind in _TABLES]
+        self.state.census = await census.recount(stamp, *scans)
+
+    def stamp(self, span: Span, erasures: Erasures, limits: Limits) -> Stamp:
+        return Stamp(self.state.changed, erasures.version, span, limits)
+
+    def checkpoint(self, span: Span, erasures: Erasures) -> None:
+        """Writes the rows in memory as runs, and then the manifest that makes them count."""
+        self.settle(span, erasures)
+        self.state.ledger.expire(span.first)
+        for kind, table in self._tables.items():
+            table.store(self._writer)
+            self.state.runs[kind] = [(run.number, run.rows) for run in table.stored]
+        if (manifest := codec.encode(self.state)) != self._saved:
+            self._database.commit({_MANIFEST: manifest})
+            self._saved = manifest
+        self.unsaved_rows = 0
+
+    async def merge(self, span: Span, erasures: Erasures, *, everything: bool = False) -> None:
+        """Merges the stored runs that are due, or all of them, and drops expired and erased rows."""
+        for kind, table in self._tables.items():
+            if everything:
+                self.checkpoint(span, erasures)
+            if old := list(table.stored) if everything else runs.due_to_merge(table.stored):
+                writer = self._writer()
+                for parts in _scan(kind, list(old), Span(span.first), erasures):
+                    writer.append(Visits.merge(parts))
+                    await asyncio.sleep(0)
+                table.stored = [*(run for run in table.stored if run not in old), writer.finish()]
+                self.checkpoint(span, erasures)
+                self._purge()
+
+    def flush(self) -> None:
+        self._database.flush()
+
+    def close(self) -> None:
+        """Drops whatever came after the last checkpoint."""
+        self._database.close()
+
+    def _writer(self) -> runs.RunWriter:
+        self.state.next_run += 1
+        return runs.RunWriter(self._database, self.state.next_run - 1)
+
+    def _purge(self) -> None:
+        keep = {run.number for table in self._tables.values() for run in table.stored}
+        runs.purge_all_but(self._database, keep)
+
+
+def _scan(kind: Kind, of: list[runs.Run], span: Span, erasures: Erasures) -> Iterator[list[Visits]]:
+    for parts in runs.scan(of):
+        yield [_visible(kind, part, span, erasures) for part in parts]
+
+
+def _visible(kind: Kind, rows: Visits, span: Span, erasures: Erasures) -> Visits:
+    rows = rows.within(span)
+    return rows.where(~erasures.cover(rows.other if kind == Kind.VISITOR else rows.key, rows.slot))

@@ -1,0 +1,131 @@
+"""The shards that one process holds: what goes into them, their upkeep, and the answers that come out."""
+
+import asyncio
+from collections.abc import Callable
+
+import msgspec
+
+from scoring.arrays import Keys, among
+from scoring.guards import Limits
+from scoring.slots import Span
+from scoring.visits import Visits
+from streams.aggregation.census import Census
+from streams.aggregation.shard import MEMORY_ROWS, Shard
+from streams.control import Control, Erasure
+from streams.errors import UnavailableError
+from streams.frames import Frame, Kind, Position
+from streams.graph import Read, Survey
+from streams.wall.keys import key_text
+
+
+class ShardReport(msgspec.Struct):
+    offset: int
+    census: Census
+    settled: bool
+    """The census is of the shard as it is now, and no refusal is waiting to become an erasure."""
+    marks: dict[str, Position]
+    skipped: dict[str, int]
+    exchanges: dict[str, dict[str, int]]
+
+
+class Shards:
+    """A `streams.graph.Host`."""
+
+    def __init__(self, control: Control, limits: Limits, span: Callable[[], Span]) -> None:
+        self._control = control
+        self._limits = limits
+        self._span = span
+        self.held: dict[int, Shard] = {}
+        self.recovering: set[int] = set()
+        """These are held but behind their logs, and answer nothing."""
+
+    def apply(self, partition: int, frame: Frame, offset: int) -> None:
+        shard = self.held[partition]
+        shard.apply(frame, offset, self._control.erasures)
+        if shard.unsaved_rows >= MEMORY_ROWS:
+            self.checkpoint(shard)
+
+    def checkpoint(self, shard: Shard) -> None:
+        shard.checkpoint(self._span(), self._control.erasures)
+
+    def release(self, partition: int) -> None:
+        """Saves a shard and closes it."""
+        self.checkpoint(self.held[partition])
+        self.held.pop(partition).close()
+        self.recovering.discard(partition)
+
+    def retractions(self) -> list[Erasure]:
+        """The erasures that refusals have earned, until the control log has them."""
+        erasures = self._control.erasures
+        due: list[tuple[int, int]] = []
+        for shard in self.held.values():
+            if shard.refusing:
+                shard.settle(self._span(), erasures)
+            shard.state.retractions = erasures.missing(shard.state.retractions)
+            due += shard.state.retractions.items()
+        return [Erasure(key_text(device), version=(slot, 0)) for device, slot in due]
+
+    def is_counted(self, shard: Shard) -> bool:
+        return shard.state.census.stamp == shard.stamp(self._span(), self._control.erasures, self._limits)
+
+    async def recount(self, shard: Shard) -> None:
+        if not self.is_counted(shard):
+            await shard.recount(self._span(), self._control.erasures, self._limits)
+
+    async def merge(self, shard: Shard) -> None:
+        await shard.merge(self._span(), self._control.erasures)
+
+    async def purge(self, shard: Shard, now_ms: int) -> None:
+        """Takes expired and erased rows off the disk, if there can be any."""
+        span, erasures = self._span(), self._control.erasures
+        if shard.state.purged != (span.first, erasures.version):
+            await shard.merge(span, erasures, everything=True)
+        shard.state.purged, shard.state.purged_at = (span.first, erasures.version), now_ms
+
+    async def read(self, read: Read) -> dict[int, Visits]:
+        answers = {}
+        for partition, keys in read.keys.items():
+            answers[partition] = self._answer(self._ready(partition), read, keys)
+            if len(keys) > 100:
+                await asyncio.sleep(0)
+        return answers
+
+    async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]:
+        shards = {partition: self._ready(partition) for partition in cursors}
+        return {
+            partition: Survey(shard.state.census, shard.touched.cursor, shard.touched.since(cursors[partition]))
+            for partition, shard in shards.items()
+        }
+
+    def report(self, partition: int) -> ShardReport:
+        shard = self._ready(partition)
+        state = shard.state
+        state.ledger.expire(self._span().first)
+        settled = self.is_counted(shard) and not shard.refusing
+        ledger = state.ledger
+        return ShardReport(state.offset, state.census, settled, dict(ledger.marks), ledger.skipped, ledger.totals())
+
+    def _ready(self, partition: int) -> Shard:
+        if partition in self.recovering:
+            raise UnavailableError(f"Partition {partition} is recovering: try again shortly.")
+        if partition not in self.held:
+            raise UnavailableError(f"Partition {partition} is moving between workers: try again shortly.")
+        return self.held[partition]
+
+    def _answer(self, shard: Shard, read: Read, keys: Keys) -> Visits:
+        kind = Kind.PROFILE if read.question in ("profiles", "history") else Kind.VISITOR
+        if read.question == "visitors":
+            keys = keys[~among(keys, shard.state.census.crowded)]
+        parts = shard.read(kind, keys, read.span, self._control.erasures)
+        if read.question == "history":
+            return Visits.merge(parts)
+
+        def under(timing: str) -> Visits:
+            return Visits.merge([part.timed(timing) for part in parts])
+
+        rows = under(read.timing)
+        if read.question == "visitors":
+            # A location may have grown crowded since the recount.
+            crowded = self._limits.crowded(rows if read.timing == "any" else under("any"))
+            return rows.where(~among(rows.key, crowded))
+        return rows.degrees() if read.question == "popularity" else rows

@@ -1,0 +1,107 @@
+"""What geosim tells its users. The Python API returns these; commands, views and topics give their JSON."""
+
+from msgspec import Struct
+
+
+class Neighbour(Struct, gc=False):
+    device: str
+    strength: float
+    shared: int
+
+
+class Neighbours(Struct, gc=False):
+    device: str
+    metric: str
+    tied: int
+    """How many devices that were left out are as strong as the last in the list."""
+    neighbours: list[Neighbour]
+
+
+class Update(Struct, gc=False):
+    campaign: str
+    seed: str
+    metric: str
+    as_of: int
+    tied: int
+    neighbours: list[Neighbour]
+
+
+class Receipt(Struct):
+    read: int = 0
+    accepted: int = 0
+    dropped: dict[str, int] = {}
+    sources: list["SourceReceipt"] = []
+
+
+class SourceReceipt(Struct):
+    name: str
+    repeated: bool
+    """The source had been loaded before, so nothing was added and the counts are those of that time."""
+    lines: dict[str, list[int]]
+    """The first few line numbers for each reason."""
+    notes: list[str]
+
+
+class SeedReceipt(Struct):
+    campaign: str
+    metric: str
+    timing: str
+    top: int
+    read: int
+    invalid: int
+    duplicate: int
+    seen: int
+    """How many of the list are in the window."""
+    seeds: int
+    """The campaign's size now."""
+
+
+class Forgotten(Struct):
+    device: str
+    found: bool
+
+
+class ForgetReceipt(Struct):
+    devices: list[Forgotten]
+    notes: list[str]
+
+
+class Visit(Struct):
+    device: str
+    location: str
+    start: int | None
+    """The start of the two-hour slot in epoch milliseconds, or None if the sighting had no time."""
+    count: int
+
+
+class Held(Struct):
+    """Everything stored about one id."""
+
+    device: str
+    forgotten: bool
+    seed_of: list[str]
+    visits: list[Visit]
+
+
+class ErasureList(Struct):
+    secret: str
+    """The fingerprint of the secret that the blocks were made with."""
+    blocks: list[str]
+
+
+class Status(Struct):
+    read: int
+    accepted: int
+    dropped: dict[str, int]
+    devices: int
+    locations: int
+    edges: int
+    visits: int
+    lag: int
+    crowded_locations: int
+    over_limit_devices: int
+    seeds: int
+    window: str
+    exchanges: dict[str, dict[str, int]]
+    """Events by exchange and verdict."""
+    notices: list[str]

@@ -1,0 +1,109 @@
+"""Commands that ask: `key`, `neighbours` and `status`."""
+
+from typing import Any
+
+import click
+
+from streams.answers import Status
+from streams.cli import options
+from streams.cli.options import option
+from streams.cli.output import json_lines, say, table
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@options.target
+@options.as_json
+def key(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Print the keys of device ids. Given the secret, it needs no store or worker."""
+    if given["secret"] is not None:
+        from streams.checks import checked_ids
+        from streams.wall.keys import Secret, key_text
+
+        keys = list(map(key_text, Secret(given["secret"]).devices.keys(checked_ids(ids))))
+    elif given["data"] is None and given["url"] is None:
+        raise click.UsageError("Set GEOSIM_SECRET, or give --data or --url.")
+    else:
+        with options.client(given) as client:
+            keys = client.keys(ids)
+    if as_json:
+        json_lines({"device": one} for one in keys)
+    else:
+        table([one] for one in keys)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@option("--metric", default="count_w", help="One of the fifteen in docs/metrics.md.")
+@option("--timing", default="any", metavar="any|2h|12h|day", help="When two visits to a location match.")
+@option("--top", type=int, default=10, help="How many neighbours; 0 for all.")
+@option("--keys", is_flag=True, help="The arguments are keys, not raw ids.")
+@options.target
+@options.as_json
+def neighbours(
+    ids: tuple[str, ...], metric: str, timing: str, top: int, keys: bool, as_json: bool, **given: Any
+) -> None:
+    """List the devices that share locations with these, strongest first."""
+    with options.client(given) as client:
+        lists = client.neighbours_of(
+            () if keys else ids, keys=ids if keys else (), metric=metric, timing=timing, top=top
+        )
+    if as_json:
+        json_lines(lists)
+        return
+    for number, found in enumerate(lists):
+        if number:
+            say()
+        if not found.neighbours:
+            say(f"{found.device} has no neighbours in the window.")
+            continue
+        say(f"Neighbours of {found.device} by {found.metric}:")
+        rows = ((rank, one.device, one.strength, one.shared) for rank, one in enumerate(found.neighbours, 1))
+        table(rows, ["#", "device", "strength", "shared"])
+        if found.tied:
+            say(f"{found.tied:,} more are as strong as the last.")
+
+
+@click.command()
+@options.target
+@options.as_json
+def status(as_json: bool, **given: Any) -> None:
+    """Show what has been read, what is held, and how far the outputs are behind."""
+    with options.client(given) as client:
+        found = client.status()
+    if as_json:
+        json_lines([found])
+    else:
+        show_status(found)
+
+
+def show_status(found: Status) -> None:
+    totals = (
+        "devices",
+        "locations",
+        "edges",
+        "visits",
+        "crowded_locations",
+        "over_limit_devices",
+        "seeds",
+        "window",
+        "lag",
+    )
+    table(
+        [
+            ("read", found.read),
+            ("accepted", found.accepted),
+            *((f"dropped: {reason}", count) for reason, count in found.dropped.items()),
+            *((name.replace("_", " "), getattr(found, name)) for name in totals),
+        ]
+    )
+    if any(found.exchanges):
+        say()
+        verdicts = ["accept", *found.dropped]
+        rows = ((name or "(none)", *(counts.get(v, 0) for v in verdicts)) for name, counts in found.exchanges.items())
+        table(rows, ["exchange", *verdicts])
+    for notice in found.notices:
+        say(notice)
+
+
+COMMANDS = [key, neighbours, status]

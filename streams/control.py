@@ -1,0 +1,181 @@
+"""The control log: settings, campaigns, keyed seeds, erasures and loaded files. Everyone reads all of it.
+
+For each subject the highest version wins, and of equal versions the first. A removal is an entry
+like any other, so a replayed addition cannot undo it. Only superseded entries are deleted.
+"""
+
+import zlib
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from scoring.arrays import Keys, among
+from scoring.network import Query
+from streams import codec
+from streams.aggregation.erasures import Erasures
+from streams.answers import Receipt
+from streams.settings import Settings
+
+Version = tuple[int, int]
+"""A request's time in milliseconds, then its offset in the seeds topic."""
+Message = tuple[bytes, bytes | None]
+"""A key and a value, or None to delete the key."""
+
+
+class _Entry(msgspec.Struct, frozen=True, kw_only=True, gc=False, tag_field="kind", tag=str.lower):
+    version: Version
+    format: int = codec.FORMAT
+
+
+class Setup(_Entry, frozen=True):
+    settings: Settings
+    log: str
+    """The id of the row topic, which tells one cluster from another."""
+
+    @property
+    def subject(self) -> str:
+        return "setup"
+
+
+class Campaign(_Entry, frozen=True):
+    name: str
+    query: Query
+
+    @property
+    def subject(self) -> str:
+        return f"campaign/{self.name}"
+
+
+class Seed(_Entry, frozen=True):
+    campaign: str
+    device: str
+    active: bool
+
+    @property
+    def subject(self) -> str:
+        return f"seed/{self.campaign}/{self.device}"
+
+
+class Erasure(_Entry, frozen=True):
+    """Its version starts with the last slot that it covers."""
+
+    device: str
+    block: str | None = None
+    """The AES block that the key was cut from, with which the erasure can pass to a new secret."""
+
+    @property
+    def subject(self) -> str:
+        return f"erasure/{self.device}"
+
+
+class Load(_Entry, frozen=True):
+    source: str
+    options: dict[str, str]
+    """What the source was read with."""
+    attempt: int
+    """Goes up when a load that accepted nothing is repeated with other options."""
+    receipt: Receipt | None = None
+    """Set once all of it is stored."""
+
+    @property
+    def subject(self) -> str:
+        return f"load/{self.source}"
+
+
+Entry = Setup | Campaign | Seed | Erasure | Load
+E = TypeVar("E", bound=Entry)
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+_decode = msgspec.json.Decoder(Entry).decode
+_decode_format = msgspec.json.Decoder(_Format).decode
+
+
+class Control:
+    def __init__(self) -> None:
+        self._entries: dict[str, Entry] = {}
+        self._members: dict[str, set[int]] = {}
+        self._seeds: dict[str, Keys] = {}
+        self._erased: dict[int, int] = {}
+
+    def read(self, value: bytes) -> None:
+        codec.require_format(_decode_format(value).format, "A control record")
+        entry = _decode(value)
+        if not self._is_news(entry):
+            return
+        self._entries[entry.subject] = entry
+        match entry:
+            case Campaign():
+                self._members.setdefault(entry.name, set())
+            case Seed():
+                members = self._members.setdefault(entry.campaign, set())
+                (members.add if entry.active else members.discard)(int(entry.device, 16))
+                self._seeds.pop(entry.campaign, None)
+            case Erasure():
+                self._erased[int(entry.device, 16)] = entry.version[0]
+                vars(self).pop("erasures", None)
+                self._seeds.clear()
+
+    def messages(self, entries: Iterable[Entry]) -> list[Message]:
+        """What to write to the log for these entries: those that are news, then what they supersede."""
+        news: dict[str, Entry] = {}
+        for entry in entries:
+            rival = news.get(entry.subject)
+            if self._is_news(entry) and (rival is None or entry.version > rival.version):
+                news[entry.subject] = entry
+        old = (self._entries[subject] for subject in news if subject in self._entries)
+        return [*map(_message, news.values()), *((_message(entry)[0], None) for entry in old)]
+
+    def winning(self, entry: E) -> E:
+        """An entry with its version raised above what is known, whatever the clocks say."""
+        if self._is_news(entry):
+            return entry
+        time, offset = self._entries[entry.subject].version
+        return msgspec.structs.replace(entry, version=(time, offset + 1))
+
+    @property
+    def setup(self) -> Setup | None:
+        entry = self._entries.get("setup")
+        return entry if isinstance(entry, Setup) else None
+
+    def load(self, source: str) -> Load | None:
+        entry = self._entries.get(f"load/{source}")
+        return entry if isinstance(entry, Load) else None
+
+    @property
+    def campaigns(self) -> list[str]:
+        return sorted(self._members)
+
+    def query(self, campaign: str) -> Query:
+        entry = self._entries.get(f"campaign/{campaign}")
+        return entry.query if isinstance(entry, Campaign) else Query()
+
+    def seeds(self, campaign: str) -> Keys:
+        """The active seeds, sorted. It is the same array for as long as they stay the same."""
+        if campaign not in self._seeds:
+            members = np.sort(np.fromiter(self._members.get(campaign, ()), np.uint64))
+            self._seeds[campaign] = members[~among(members, self.erasures.forgotten)]
+        return self._seeds[campaign]
+
+    @cached_property
+    def erasures(self) -> Erasures:
+        return Erasures(self._erased)
+
+    def erasure_blocks(self) -> list[str]:
+        return [entry.block for entry in self._entries.values() if isinstance(entry, Erasure) and entry.block]
+
+    def _is_news(self, entry: Entry) -> bool:
+        known = self._entries.get(entry.subject)
+        return known is None or entry.version > known.version
+
+
+def _message(entry: Entry) -> Message:
+    value = msgspec.json.encode(entry)
+    # Rivals of one version need different keys, or compaction would keep the last of them.
+    return f"{entry.subject}@{entry.version[0]}.{entry.version[1]}.{zlib.crc32(value):08x}".encode(), value

@@ -1,0 +1,65 @@
+"""A person's rights over what is held: erasure and access."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scoring.arrays import among, distinct
+from scoring.slots import LAST_SLOT, SLOT_MS, UNDATED
+from streams import answers
+from streams.checks import checked_ids
+from streams.control import Erasure
+from streams.errors import GeosimError
+from streams.node import Node
+from streams.wall.ids import device_forms
+from streams.wall.keys import key_text, keys_of
+
+
+async def forget(node: Node, ids: Sequence[str]) -> answers.ForgetReceipt:
+    """Erases each id, in all its forms and for all time, whether or not it is held now."""
+    forms = [device_forms(device) for device in checked_ids(ids)]
+    blocks = node.secret.devices.blocks(form for some in forms for form in some)
+    keys = keys_of(blocks)
+    stored = (await (await node.graph()).history(distinct(keys))).key
+    found = among(keys, stored)
+    for campaign in node.control.campaigns:
+        found |= among(keys, node.control.seeds(campaign))
+    await node.write(_erasures(blocks))
+
+    devices, start = [], 0
+    for some in forms:
+        devices.append(answers.Forgotten(key_text(keys[start]), bool(found[start : start + len(some)].any())))
+        start += len(some)
+    return answers.ForgetReceipt(devices, [await node.purge()])
+
+
+async def inherit(node: Node, erasures: answers.ErasureList) -> int:
+    """Takes over erasures that were made under an earlier secret, and says how many keys they cover."""
+    if erasures.secret != node.settings.secret:
+        raise GeosimError("The erasures were prepared for another secret than this store's.")
+    try:
+        blocks = np.array(list(map(bytes.fromhex, erasures.blocks)), "V16").tobytes()
+    except ValueError:
+        raise GeosimError("An erasure's block must be 32 hex digits.") from None
+    await node.write(_erasures(blocks))
+    await node.purge()
+    return len(erasures.blocks)
+
+
+async def held(node: Node, device: str) -> answers.Held:
+    keys = node.secret.devices.keys(device_forms(checked_ids([device])[0]))
+    rows = await (await node.graph()).history(distinct(keys))
+    control = node.control
+    return answers.Held(
+        device=key_text(keys[0]),
+        forgotten=bool(among(keys[:1], control.erasures.forgotten).any()),
+        seed_of=[campaign for campaign in control.campaigns if among(keys, control.seeds(campaign)).any()],
+        visits=[
+            answers.Visit(key_text(key), key_text(location), None if slot == UNDATED else slot * SLOT_MS, count)
+            for key, location, slot, count in zip(*(column.tolist() for column in rows.columns), strict=True)
+        ],
+    )
+
+
+def _erasures(blocks: bytes) -> list[Erasure]:
+    return [Erasure(block[:16], block, version=(LAST_SLOT, 0)) for block in blocks.hex(" ", 16).split()]

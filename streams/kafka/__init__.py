@@ -1,0 +1,1 @@
+"""The Kafka runner: Faust agents that drive the stages, one worker process of many."""

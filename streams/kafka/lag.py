@@ -1,0 +1,58 @@
+"""How far a cluster's outputs are behind its inputs."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from streams.aggregation.shards import ShardReport
+from streams.kafka.adapter.connection import Partition, Topic
+from streams.kafka.scoring_agent import Settled
+from streams.kafka.sources import source_name
+from streams.kafka.topics import Topics
+
+
+class Report(msgspec.Struct):
+    """One worker, at one moment."""
+
+    shards: dict[int, ShardReport]
+    settled: Settled | None
+    control: int
+    seeds: int | None
+    """How far the seeds topic is in the control log, from the worker that reads it."""
+    notices: list[str]
+
+
+def lag(topics: Topics, found: Mapping[str, Topic], ends: Mapping[Partition, int], reports: Sequence[Report]) -> int:
+    """The input records that are not applied, and at least 1 until all that follows from them is done.
+
+    The ends must have been taken before the reports, which must hold every shard.
+    """
+    shards = {number: shard for report in reports for number, shard in report.shards.items()}
+    behind = 0
+    for partition, end in ends.items():
+        if partition.topic in topics.inputs:
+            source = source_name(partition, found[partition.topic].id)
+            behind += max(0, end - min(shard.marks.get(source, (0, 0))[0] for shard in shards.values()))
+        elif partition.topic == topics.seeds:
+            behind += max(0, end - max(report.seeds or 0 for report in reports))
+
+    control = max(ends[Partition(topics.control, 0)], *(report.control for report in reports))
+    stamps = [shards[number].census.stamp for number in sorted(shards)]
+
+    def is_done(report: Report) -> bool:
+        settled = report.settled
+        return (
+            settled is not None
+            and settled.basis is not None
+            and settled.control == control
+            and settled.basis.stamps == stamps
+            and all(stamp and stamp.span == settled.basis.span for stamp in stamps)
+            and all(
+                shard.settled
+                and shard.offset >= ends[Partition(topics.rows, number)]
+                and settled.outputs.get(number, -1) >= ends[Partition(topics.neighbours, number)]
+                for number, shard in report.shards.items()
+            )
+        )
+
+    return max(behind, 0 if all(is_done(report) for report in reports if report.shards) else 1)

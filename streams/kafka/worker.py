@@ -1,0 +1,164 @@
+"""One worker: three Faust agents over its share of the partitions, and views for the whole cluster."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+import aiohttp
+
+from streams import status
+from streams.aggregation.shards import Shards
+from streams.answers import Status
+from streams.clock import Clock, now_ms
+from streams.control import Entry
+from streams.errors import UnavailableError
+from streams.folder import Folder
+from streams.graph import ShardedGraph
+from streams.kafka import peers
+from streams.kafka.adapter.app import App, Assignment
+from streams.kafka.cluster import Cluster, Membership, connect
+from streams.kafka.lag import lag
+from streams.kafka.sources import losses
+from streams.kafka.term import Term
+from streams.settings import window_text
+from streams.tasks import together
+from streams.wall.wall import Wall
+from streams.web.server import Address, new_app, running
+from streams.web.views import add_peer_view, add_views
+
+log = logging.getLogger(__name__)
+
+
+async def run(
+    member: Membership, data: Path, address: Address, *, change_settings: bool, clock: Clock = now_ms
+) -> None:
+    """Works until it is cancelled, and then saves what it has. Any failure ends it: a restart is always exact."""
+    wall = Wall(member.secret, member.wall)
+    with closing(Folder(data, create=True)) as folder:
+        async with connect(member, clock) as cluster, peers.new_session(address.token) as session:
+            cluster_id = cluster.ids[cluster.topics.rows]
+            folder.claim(cluster_id)
+            await cluster.agree_as_worker(change=change_settings)
+            app = new_app(address, member.topics.prefix, member.access)
+            worker = Worker(cluster, app, folder, wall, session)
+            add_views(app, worker, worker.is_ready)
+            add_peer_view(app, cluster_id, lambda call, body: peers.answer(worker.term, call, body))
+            async with running(app, address):
+                await worker.work()
+
+
+class Worker:
+    """A `streams.node.Node`."""
+
+    def __init__(self, cluster: Cluster, app: App, folder: Folder, wall: Wall, session: aiohttp.ClientSession) -> None:
+        self.control, self.settings = cluster.control, cluster.settings
+        self.secret, self.clock = cluster.secret, cluster.clock
+        self._cluster, self._app, self._folder, self._wall, self._session = (
+            cluster,
+            app,
+            folder,
+            wall,
+            session,
+        )
+        self._shards = Shards(self.control, self.settings.limits, lambda: self.settings.span(self.clock()))
+        self._term: Term | None = None
+        self._logged: set[str] = set()
+        self._wall_agent = app.add_agent("wall")
+        self._aggregation_agent = app.add_agent("aggregation")
+        self._scoring_agent = app.add_agent("scoring")
+
+    @property
+    def term(self) -> Term:
+        if self._term is None:
+            raise UnavailableError("The workers are sharing out the partitions: try again shortly.")
+        return self._term
+
+    def is_ready(self) -> bool:
+        return self._term is not None and not self._shards.recovering
+
+    async def work(self) -> None:
+        topics = self._cluster.topics
+        await self._app.join([*topics.inputs, topics.seeds, topics.rows])
+        try:
+            async with together() as tasks:
+                tasks.start(self._watch())
+                while True:
+                    await self._serve(await self._app.next_assignment())
+        except asyncio.CancelledError:
+            for partition in list(self._shards.held):
+                self._shards.release(partition)
+            raise
+
+    async def _serve(self, assignment: Assignment) -> None:
+        cluster_id = self._cluster.ids[self._cluster.topics.rows]
+        term = self._term = Term(
+            self._cluster,
+            self._app,
+            self._folder,
+            self._shards,
+            self._wall,
+            assignment,
+            lambda url: peers.Peer(self._session, url, cluster_id),
+        )
+        log.info("Holding shards %s, as one of %d workers.", term.owned, len(term.members))
+        try:
+            async with together() as tasks:
+                tasks.start(self._wall_agent.run(term.wall.feed, term.wall.handle))
+                tasks.start(self._aggregation_agent.run(term.aggregation.feed, term.aggregation.handle))
+                tasks.start(self._scoring_agent.run(term.scoring.feed, term.scoring.handle))
+                tasks.start(term.wall.commit_regularly())
+                tasks.start(term.aggregation.keep_up())
+                tasks.start(term.aggregation.retract_regularly())
+                await assignment.revoked.wait()
+        except asyncio.CancelledError:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(term.wall.commit(), 2)
+            raise
+        finally:
+            self._term = None
+
+    async def _watch(self) -> None:
+        """Stops the worker if it no longer belongs, and logs each new notice."""
+        while True:
+            await asyncio.sleep(1)
+            self._cluster.require_agreement()
+            with suppress(UnavailableError):
+                await self._app.check_group()
+                report = await self.term.report(self.term.owned)
+                for notice in {*report.notices, *losses(report.shards.values())} - self._logged:
+                    log.warning("%s", notice)
+                    self._logged.add(notice)
+
+    async def graph(self) -> ShardedGraph:
+        return await ShardedGraph.open(self.term.hosts(), self.settings.span(self.clock()))
+
+    async def write(self, entries: Sequence[Entry]) -> None:
+        await self._cluster.write(entries)
+
+    async def status(self) -> Status:
+        term, topics, connection = self.term, self._cluster.topics, self._cluster.connection
+        term.hosts()
+        own = [topics.rows, topics.control, topics.neighbours]
+        found = await connection.describe([*topics.inputs, topics.seeds, *own])
+        if missing := [name for name in own if name not in found]:
+            raise UnavailableError(f"The topic {missing[0]} is missing.")
+        ends = await connection.offsets(found)
+        reports = await asyncio.gather(*(member.report(numbers) for member, numbers in term.members.items()))
+        shards = [shard for report in reports for shard in report.shards.values()]
+        notices = [
+            *(f"The input topic {name} is missing." for name in [*topics.inputs, topics.seeds] if name not in found),
+            *(notice for report in reports for notice in report.notices),
+            *losses(shards),
+        ]
+        return status.summarise(shards, self.control, self.settings, lag(topics, found, ends, reports), notices)
+
+    async def purge(self) -> str:
+        kept = "for ever, filtered out on every replay"
+        if self.settings.window is not None:
+            kept = f"for the window ({window_text(self.settings.window)}) and up to three days more"
+        return (
+            "Nothing reads the erased rows any more, and they leave the workers' disks within two days. "
+            f"The topic {self._cluster.topics.rows} keeps them {kept}."
+        )

@@ -1,0 +1,50 @@
+"""One seed's neighbour list in a few bytes, so that a scorer can remember all that it has published."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from scoring.ranking import Ranking
+from streams.answers import Neighbour, Update
+
+TOLERANCE = 0.01
+
+
+class PackedList(NamedTuple):
+    metric: str
+    tied: int
+    devices: bytes
+    shared: bytes
+    strengths: bytes
+
+    @staticmethod
+    def of(update: Update) -> "PackedList":
+        listed = update.neighbours
+        return PackedList(
+            update.metric,
+            update.tied,
+            bytes.fromhex("".join(neighbour.device for neighbour in listed)),
+            np.array([neighbour.shared for neighbour in listed], np.int64).tobytes(),
+            np.array([neighbour.strength for neighbour in listed], np.float64).tobytes(),
+        )
+
+    def entries(self) -> list[Neighbour]:
+        devices = self.devices.hex(" ", 8).split()
+        return list(map(Neighbour, devices, memoryview(self.strengths).cast("d"), memoryview(self.shared).cast("q")))
+
+    def stands_for(self, new: "PackedList") -> bool:
+        """Whether the lists are the same, with no strength more than the tolerance apart."""
+        if self == new:
+            return True
+        pairs = zip(memoryview(self.strengths).cast("d"), memoryview(new.strengths).cast("d"), strict=True)
+        return self[:-1] == new[:-1] and all(abs(old - now) <= TOLERANCE * min(old, now) for old, now in pairs)
+
+
+def packed_lists(ranking: Ranking, metric: str) -> Iterator[PackedList]:
+    devices = ranking.device.astype(">u8").tobytes()
+    shared, strengths = ranking.shared.tobytes(), ranking.strength.tobytes()
+    start = 0
+    for end, tied in zip((ranking.sizes.cumsum() * 8).tolist(), ranking.tied.tolist(), strict=True):
+        yield PackedList(metric, tied, devices[start:end], shared[start:end], strengths[start:end])
+        start = end

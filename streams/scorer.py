@@ -1,0 +1,152 @@
+"""The scoring stage: keeps each seed's published list within 1% of the truth.
+
+A seed is scored again when its device or one of its locations is touched. Everything else that can
+move a strength (a weight drifting, a visit expiring, an erasure, a neighbour's other visits) ends in
+a recount, and every recount is followed by a sweep of all seeds.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from scoring.arrays import NO_KEYS, Ints, Mask, among, distinct, find
+from scoring.network import Query, neighbours
+from scoring.slots import Span
+from streams.aggregation.census import Stamp
+from streams.answers import Update
+from streams.clock import Clock
+from streams.control import Control
+from streams.frames import shard_of
+from streams.graph import Host, ShardedGraph
+from streams.lists import PackedList, packed_lists
+from streams.wall.keys import key_text
+
+SEEDS_AT_ONCE = 25_000
+
+_CLEAN = np.iinfo(np.int64).max
+
+
+class Change(NamedTuple):
+    campaign: str
+    seed: int
+    update: Update | None
+    """None when the seed has gone."""
+
+
+class Basis(NamedTuple):
+    """The state of the network that a sweep began on."""
+
+    stamps: list[Stamp | None]
+    span: Span
+    erasures: int
+
+
+class _Campaign:
+    def __init__(self) -> None:
+        self.query = Query()
+        self.listed = NO_KEYS
+        """All of the campaign's seeds, as the control log gave them."""
+        self.seeds = NO_KEYS
+        self.due: Ints = np.empty(0, np.int64)
+        """The round since which each seed has waited to be scored."""
+        self.watcher, self.watched = NO_KEYS, NO_KEYS
+        """Each seed beside each of its locations."""
+        self.sent: dict[int, PackedList] = {}
+        self.observed = False
+        self.shrunk = False
+        """Whether `sent` may hold seeds that have gone."""
+
+    def mark(self, seeds: Mask | slice, round_: int) -> None:
+        self.due[seeds] = np.minimum(self.due[seeds], round_)
+
+
+class Scorer:
+    """Owns the seeds whose keys fall in some partitions."""
+
+    def __init__(self, control: Control, owned: Sequence[int], partitions: int, clock: Clock) -> None:
+        self._control = control
+        self._owned = np.isin(np.arange(partitions), owned)
+        self._clock = clock
+        self._campaigns: dict[str, _Campaign] = {}
+        self._cursors: list[int] = []
+        self._round = 0
+        self.basis: Basis | None = None
+
+    @property
+    def waiting(self) -> bool:
+        return any((campaign.due != _CLEAN).any() for campaign in self._campaigns.values())
+
+    def observe(self, name: str, seed: int, update: Update | None) -> None:
+        """Takes a record of the output topic as the last one sent, and checks it in the next round."""
+        campaign = self._campaigns.setdefault(name, _Campaign())
+        campaign.observed = campaign.shrunk = True
+        if update is None:
+            campaign.sent.pop(seed, None)
+            return
+        campaign.sent[seed] = PackedList.of(update)
+
+    async def round(self, hosts: Sequence[Host], span: Span) -> list[Change]:
+        """Scores the seeds that have waited longest. If a host is unavailable, they go on waiting."""
+        self._round += 1
+        graph = await ShardedGraph.open(hosts, span, self._cursors)
+        self._cursors = graph.cursors
+        self._follow_control()
+        self._mark(graph)
+        changes = await self._score(graph) if self.waiting else []
+        return [*changes, *self._departures()]
+
+    def _follow_control(self) -> None:
+        for name in self._control.campaigns:
+            campaign = self._campaigns.setdefault(name, _Campaign())
+            if (listed := self._control.seeds(name)) is not campaign.listed:
+                seeds = listed[self._owned[shard_of(listed, len(self._owned))]]
+                due = np.full(len(seeds), self._round)
+                stayed, at = find(seeds, campaign.seeds)
+                due[stayed] = campaign.due[at]
+                campaign.listed, campaign.seeds, campaign.due = listed, seeds, due
+                campaign.shrunk = True
+            if (query := self._control.query(name)) != campaign.query:
+                campaign.query = query
+                campaign.mark(slice(None), self._round)
+
+    def _mark(self, graph: ShardedGraph) -> None:
+        basis = Basis(graph.stamps, graph.span, self._control.erasures.version)
+        touched = graph.touched if basis == self.basis else None
+        self.basis = basis
+        devices, locations = map(distinct, touched or (NO_KEYS, NO_KEYS))
+        locations = locations[~among(locations, graph.crowded)]
+        for campaign in self._campaigns.values():
+            if touched is None or campaign.observed:
+                campaign.mark(slice(None), self._round)
+                campaign.observed = False
+            elif len(devices) or len(locations):
+                nearby = distinct(campaign.watcher[among(campaign.watched, locations)])
+                campaign.mark(among(campaign.seeds, devices) | among(campaign.seeds, nearby), self._round)
+
+    async def _score(self, graph: ShardedGraph) -> list[Change]:
+        name, campaign = min(self._campaigns.items(), key=lambda item: item[1].due.min(initial=_CLEAN))
+        oldest = campaign.due.argsort(kind="stable")[:SEEDS_AT_ONCE]
+        chosen = np.sort(oldest[campaign.due[oldest] != _CLEAN])
+        seeds = campaign.seeds[chosen]
+        ranking, profiles = await neighbours(graph, seeds, campaign.query)
+        campaign.due[chosen] = _CLEAN
+        others = ~among(campaign.watcher, seeds) & among(campaign.watcher, campaign.seeds)
+        campaign.watcher = np.concatenate([campaign.watcher[others], profiles.key])
+        campaign.watched = np.concatenate([campaign.watched[others], profiles.other])
+
+        changes, metric, now = [], campaign.query.metric, self._clock()
+        for seed, new in zip(seeds.tolist(), packed_lists(ranking, metric), strict=True):
+            old = campaign.sent.get(seed)
+            if old is None or not old.stands_for(new):
+                campaign.sent[seed] = new
+                changes.append(Change(name, seed, Update(name, key_text(seed), metric, now, new.tied, new.entries())))
+        return changes
+
+    def _departures(self) -> Iterator[Change]:
+        for name, campaign in self._campaigns.items():
+            if campaign.shrunk:
+                campaign.shrunk = False
+                for seed in campaign.sent.keys() - campaign.seeds.tolist():
+                    del campaign.sent[seed]
+                    yield Change(name, seed, None)

@@ -1,0 +1,1 @@
+"""The web views, on a worker or on an embedded store."""
