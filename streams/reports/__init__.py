@@ -1,0 +1,1 @@
+"""Reports: tables and charts, as one offline page or in the terminal."""
