@@ -1,0 +1,1 @@
+"""Spatial preference between cities, after Caverlee, Cheng, Yee, Liew and Liang (2012)."""
