@@ -17,7 +17,7 @@ def test_a_page_holds_its_data_and_fetches_nothing():
     page = render(MARKUP, SECTIONS)
     assert "<b>bold" not in page
     assert json.loads(re.search(r'application/json">(.*?)</script>', page)[1])[0]["rows"][0] == [MARKUP, 0.25]
-    assert not re.search(r"<(script|link|img)[^>]*(src|href)=", page)
+    assert not re.search(r"(src|href)=", re.sub(r"(?s)<script>.*?</script>", "", page))
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
