@@ -45,6 +45,11 @@ class Visits:
         joined = Visits.join(parts)
         return joined.folded() if sum(len(part) > 0 for part in parts) > 1 else joined
 
+    @staticmethod
+    def under(timing: str, parts: Sequence["Visits"]) -> "Visits":
+        """`timed` of their merge. Each part shrinks first, so less is sorted."""
+        return Visits.merge([part.timed(timing) for part in parts if len(part)])
+
     def where(self, keep: Mask) -> "Visits":
         return self if keep.all() else self[keep.nonzero()[0]]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from scoring.slots import SLOT_MS, Span
+from scoring.visits import Visits
 from streams import status
 from streams.aggregation.shard import Shard
 from streams.aggregation.shards import Shards
@@ -17,7 +18,7 @@ from streams.control import Control, Entry, Setup
 from streams.database import Database
 from streams.errors import GeosimError
 from streams.folder import EMBEDDED, Folder
-from streams.frames import Frame
+from streams.frames import Frame, Kind
 from streams.graph import ShardedGraph
 from streams.scorer import Change, Scorer
 from streams.settings import Settings, parse_window, wall_summary
@@ -125,6 +126,14 @@ class Engine:
         while self._scorer.waiting:
             changes += await self._scorer.round(self._hosts, self.span())
         return changes
+
+    def rows(self, kind: Kind) -> Visits:
+        """All visible rows of a kind, folded, in memory."""
+        found = []
+        for shard in self.shards.held.values():
+            with shard.scan(kind, self.span(), self.control.erasures) as scan:
+                found += map(Visits.merge, scan)
+        return Visits.join(found)
 
     async def purge(self) -> str:
         """Leaves the store at rest: no process may run to do this later."""

@@ -14,6 +14,8 @@ from streams.wall.sightings import Sightings, Verdict
 FRAME_ROWS = 20_000
 """A row takes at most 35 bytes, which leaves room for exchange names under Kafka's 1,000,000."""
 
+_NO_ROW = 255
+
 Position = tuple[int, int]
 """A place in a source as one shard sees it: an offset, and how many rows of that offset lie before."""
 
@@ -29,6 +31,14 @@ class Kind(IntEnum):
     """A number that only spreads the row, and a verdict."""
     REFUSAL = 3
     """A device that opted out, and that verdict."""
+    PUBLISHER = 4
+    """A device and a publisher. Like cities, these are kept by device alone and are not in the graph."""
+    CITY = 5
+    """A device and a city's gazetteer id."""
+
+
+KEPT = (Kind.PROFILE, Kind.VISITOR, Kind.PUBLISHER, Kind.CITY)
+"""The kinds that have a table."""
 
 
 class Frame(msgspec.Struct, frozen=True):
@@ -75,19 +85,12 @@ def cut(
     sightings: Sightings, source: str, start: int, end: int, *, shards: int, arrived: int, oldest: int
 ) -> Iterator[tuple[int, Frame]]:
     """Every shard's frames for the events from offset `start` up to `end`."""
-    accepted = sightings.verdict == Verdict.ACCEPT
-    spread = sightings.offset.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    # An event's two rows lie side by side, so that any shard's rows are in order of offset.
-    kind = np.empty((len(sightings), 2), np.uint8)
-    kind[:, 0] = np.where(accepted, Kind.PROFILE, np.where(sightings.refusal, Kind.REFUSAL, Kind.DROP))
-    kind[:, 1] = Kind.VISITOR
-    key = np.stack([np.where(accepted | sightings.refusal, sightings.device, spread), sightings.location], 1)
-    other = np.stack([np.where(accepted, sightings.location, sightings.verdict), sightings.device], 1)
+    kind, key, other = _rows(sightings)
     shard = shard_of(key, shards)
-    shard[~accepted, 1] = shards
+    shard[kind == _NO_ROW] = shards
     by_shard = shard.ravel().argsort(kind="stable")
-    bounds = shard.ravel()[by_shard].searchsorted(np.arange(shards + 1))
-    event = by_shard >> 1
+    bounds = shard.ravel()[by_shard].searchsorted(np.arange(shards + 1, dtype=shard.dtype))
+    event = by_shard // kind.shape[1]
     offsets = sightings.offset[event]
     columns = (
         *(column.ravel()[by_shard] for column in (kind, key, other)),
@@ -111,3 +114,22 @@ def cut(
                 Frame(source, position, following, arrived, oldest, sightings.exchanges, offset, *rows),
             )
             position = following
+
+
+def _rows(sightings: Sightings) -> tuple[Column, Column, Column]:
+    """Kinds, keys and others, with an event's rows side by side: so any shard's are in order of offset."""
+    accepted, device, location = sightings.verdict == Verdict.ACCEPT, sightings.device, sightings.location
+    spread = sightings.offset.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    lanes = [
+        (
+            np.where(accepted, Kind.PROFILE, np.where(sightings.refusal, Kind.REFUSAL, Kind.DROP)),
+            np.where(accepted | sightings.refusal, device, spread),
+            np.where(accepted, location, sightings.verdict),
+        ),
+        (np.where(accepted, Kind.VISITOR, _NO_ROW), location, device),
+    ]
+    for kind, other in (Kind.PUBLISHER, sightings.publisher), (Kind.CITY, sightings.city):
+        if other is not None:
+            lanes.append((np.where(accepted & (other != 0), kind, _NO_ROW), device, other))
+    kinds, keys, others = (np.stack(columns, 1) for columns in zip(*lanes, strict=True))
+    return kinds.astype(np.uint8), keys, others

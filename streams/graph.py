@@ -1,30 +1,33 @@
 """The network as scoring reads it: each read goes to the hosts of the shards that own its keys."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Literal, Protocol, TypeVar
 
 import msgspec
 import numpy as np
 
-from scoring.arrays import Keys
+from scoring.arrays import NO_KEYS, Keys, distinct
 from scoring.slots import Span
 from scoring.visits import Visits
 from streams.aggregation import touched
 from streams.aggregation.census import Census
 from streams.aggregation.touched import Touched
-from streams.frames import shard_of
+from streams.frames import Kind, shard_of
 
 T = TypeVar("T")
-Question = Literal["profiles", "visitors", "popularity", "history"]
+Question = Literal["rows", "visitors", "popularity", "history", "holders", "city_flows"]
 
 
 class Read(msgspec.Struct):
     question: Question
     keys: dict[int, Keys]
     """By partition."""
-    timing: str
     span: Span
+    kind: Kind = Kind.PROFILE
+    timing: str = "any"
+    min_visits: int = 0
 
 
 class Survey(msgspec.Struct):
@@ -64,25 +67,42 @@ class ShardedGraph:
         return cls(hosts, span, await _scatter(hosts, since, lambda host, part: host.survey(part)))
 
     async def profiles(self, devices: Keys, timing: str) -> Visits:
-        return await self._read("profiles", devices, timing)
+        return await self._read(Read("rows", self._split(devices), self.span, Kind.PROFILE, timing))
 
     async def visitors(self, locations: Keys, timing: str) -> Visits:
-        return await self._read("visitors", locations, timing)
+        return await self._read(Read("visitors", self._split(locations), self.span, Kind.VISITOR, timing))
 
     async def popularity(self, locations: Keys, timing: str) -> Visits:
-        return await self._read("popularity", locations, timing)
+        return await self._read(Read("popularity", self._split(locations), self.span, Kind.VISITOR, timing))
 
-    async def history(self, devices: Keys) -> Visits:
+    async def seen_at(self, locations: Keys) -> Keys:
+        """The devices seen at any of these locations, crowded or not."""
+        return distinct((await self._read(Read("rows", self._split(locations), self.span, Kind.VISITOR))).other)
+
+    async def seen_on(self, publishers: Keys, partitions: Iterable[int] | None = None) -> Keys:
+        """The devices, of some partitions or all, seen on any of these publishers. It takes a scan."""
+        keys = dict.fromkeys(range(len(self._hosts)) if partitions is None else partitions, publishers)
+        return distinct((await self._read(Read("holders", keys, self.span, Kind.PUBLISHER))).key)
+
+    async def history(self, devices: Keys, kind: Kind = Kind.PROFILE) -> Visits:
         """Every row still held for these devices, with its slot."""
-        return await self._read("history", devices, "any")
+        return await self._read(Read("history", self._split(devices), Span(), kind))
 
-    async def _read(self, question: Question, keys: Keys, timing: str) -> Visits:
-        bounds = shard_of(keys, len(self._hosts)).searchsorted(np.arange(1, len(self._hosts)))
-        by_partition = {number: some for number, some in enumerate(np.split(keys, bounds)) if len(some)}
-        span = Span() if question == "history" else self.span
-        return Visits.join(
-            await _scatter(self._hosts, by_partition, lambda host, part: host.read(Read(question, part, timing, span)))
-        )
+    async def city_flows(self, min_visits: int) -> tuple[Visits, Visits]:
+        """Records, and devices, by origin and destination, as `origin_flows` gives them. It takes a scan."""
+        everywhere = dict.fromkeys(range(len(self._hosts)), NO_KEYS)
+        flows = (await self._read(Read("city_flows", everywhere, self.span, Kind.CITY, min_visits=min_visits))).folded()
+        return flows.where(flows.slot == 0), flows.where(flows.slot == 1).timed("any")
+
+    def _split(self, keys: Keys) -> dict[int, Keys]:
+        bounds = [0, *shard_of(keys, len(self._hosts)).searchsorted(np.arange(1, len(self._hosts) + 1)).tolist()]
+        return {number: keys[low:high] for number, (low, high) in enumerate(pairwise(bounds)) if low < high}
+
+    async def _read(self, read: Read) -> Visits:
+        def ask(host: Host, keys: dict[int, Keys]) -> Awaitable[dict[int, Visits]]:
+            return host.read(msgspec.structs.replace(read, keys=keys))
+
+        return Visits.join(await _scatter(self._hosts, read.keys, ask))
 
 
 A = TypeVar("A")

@@ -4,6 +4,8 @@ import logging
 import traceback
 from typing import Any
 
+log = logging.getLogger("geosim")
+
 
 def describe(error: BaseException) -> str:
     return "".join([*traceback.format_tb(error.__traceback__), type(error).__name__])
@@ -11,7 +13,7 @@ def describe(error: BaseException) -> str:
 
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        if not record.name.startswith("streams") and isinstance(record.args, tuple):
+        if record.name != log.name and isinstance(record.args, tuple):
             record.args = tuple(type(arg).__name__ if isinstance(arg, BaseException) else arg for arg in record.args)
         return super().format(record)
 
@@ -23,7 +25,7 @@ def log_to_stderr() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
-    logging.getLogger("streams").setLevel(logging.INFO)
+    log.setLevel(logging.INFO)
     # These repeat an outage many times a second, which geosim logs once, or log whole task reprs.
-    for name in ("aiokafka", "asyncio", "faust", "mode"):
+    for name in ("aiokafka", "asyncio", "faust", "mode", "streams"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

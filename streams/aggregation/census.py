@@ -37,7 +37,7 @@ async def recount(stamp: Stamp, profiles: Iterable[list[Visits]], visitors: Iter
     devices = locations = edges = visits = 0
     crowded, over_limit = [NO_KEYS], [NO_KEYS]
     for parts in profiles:
-        pairs = _pairs(parts)
+        pairs = Visits.under("any", parts)
         devices += int(heads(pairs.key).sum())
         edges += len(pairs)
         visits += int(pairs.count.sum())
@@ -46,12 +46,8 @@ async def recount(stamp: Stamp, profiles: Iterable[list[Visits]], visitors: Iter
             over_limit.append(stamp.limits.over_limit(by_slot))
         await asyncio.sleep(0)
     for parts in visitors:
-        pairs = _pairs(parts)
+        pairs = Visits.under("any", parts)
         locations += int(heads(pairs.key).sum())
         crowded.append(stamp.limits.crowded(pairs))
         await asyncio.sleep(0)
     return Census(stamp, devices, locations, edges, visits, np.concatenate(crowded), np.concatenate(over_limit))
-
-
-def _pairs(parts: list[Visits]) -> Visits:
-    return Visits.merge([part.timed("any") for part in parts])

@@ -81,7 +81,7 @@ class RunWriter:
 
     def __init__(self, database: Database, number: int) -> None:
         self._database = database
-        self._number = number
+        self.number = number
         self._rows = 0
         self._firsts: list[np.uint64] = []
         self._lasts: list[np.uint64] = []
@@ -89,15 +89,15 @@ class RunWriter:
     def append(self, visits: Visits) -> None:
         for start in range(0, len(visits), pages.PAGE_ROWS):
             rows = visits[start : start + pages.PAGE_ROWS]
-            self._database.put_pages([(_key(self._number, len(self._firsts)), pages.pack(rows))])
+            self._database.put_pages([(_key(self.number, len(self._firsts)), pages.pack(rows))])
             self._firsts.append(rows.key[0])
             self._lasts.append(rows.key[-1])
         self._rows += len(visits)
 
     def finish(self) -> StoredRun:
         index = np.array([self._firsts, self._lasts], "<u8").tobytes()
-        self._database.put_pages([(_key(self._number, _INDEX_PAGE), index)])
-        return StoredRun(self._database, self._number, self._rows)
+        self._database.put_pages([(_key(self.number, _INDEX_PAGE), index)])
+        return StoredRun(self._database, self.number, self._rows)
 
 
 def scan(runs: Sequence[Run]) -> Iterator[list[Visits]]:

@@ -1,7 +1,8 @@
 """One partition of the state. It is a function of its log up to `offset`, so it needs no fencing."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -19,14 +20,14 @@ from streams.aggregation.ledger import Ledger
 from streams.aggregation.table import Table
 from streams.aggregation.touched import Touched, TouchLog
 from streams.database import Database
-from streams.frames import Frame, Kind
+from streams.errors import UnavailableError
+from streams.frames import KEPT, Frame, Kind
 from streams.wall.sightings import Verdict
 
 MEMORY_ROWS = 500_000
 """A checkpoint is due when this many rows are in memory, 28 bytes each."""
 
 _MANIFEST = b"manifest"
-_TABLES = (Kind.PROFILE, Kind.VISITOR)
 
 
 class Manifest(msgspec.Struct):
@@ -56,8 +57,11 @@ class Shard:
         self.state = codec.decode(saved, Manifest, f"The store in {path}") if saved else Manifest()
         self._tables = {
             kind: Table([runs.StoredRun(self._database, *run) for run in self.state.runs.get(kind, [])])
-            for kind in _TABLES
+            for kind in KEPT
         }
+        self._scanning: list[runs.Run] = []
+        self._writing = -1
+        self._closed = False
         self._purge()
         self.touched = TouchLog()
         self.unsaved_rows = 0
@@ -76,19 +80,23 @@ class Shard:
         rows = Visits(frame.key[new], frame.other[new], frame.slot[new], frame.count[new].astype(np.int64))
         visitor, refusal = kind == Kind.VISITOR, kind == Kind.REFUSAL
         verdict = erasures.verdicts(np.where(visitor, rows.other, rows.key), rows.slot, frame.oldest)
-        dropped = kind > Kind.VISITOR
+        dropped = refusal | (kind == Kind.DROP)
         verdict[dropped] = rows.other[dropped]
-        state.ledger.count(frame, frame.exchange[new][~visitor], verdict[~visitor])
+        events = dropped | (kind == Kind.PROFILE)
+        state.ledger.count(frame, frame.exchange[new][events], verdict[events])
 
         accepted = verdict == Verdict.ACCEPT
-        by_device = (accepted & ~visitor) | refusal
+        by_device = (accepted & events) | refusal
         profiles, visitors = rows.where(by_device), rows.where(accepted & visitor)
         self._arrivals.append((profiles, refusal[by_device]))
         self._tables[Kind.VISITOR].add(visitors)
+        for side in Kind.PUBLISHER, Kind.CITY:
+            if (of_side := kind == side).any():
+                self._tables[side].add(rows.where(accepted & of_side))
         self.unsaved_rows += len(kind)
         if accepted.any():
             state.changed = state.offset
-            self.uncounted_rows += int(accepted.sum())
+            self.uncounted_rows += len(profiles) + len(visitors)
             state.newest = max(state.newest, int(rows.slot[accepted].max()))
             self.touched.add(Touched(profiles.key, visitors.key))
 
@@ -123,13 +131,25 @@ class Shard:
         self.settle(span, erasures)
         return [_visible(kind, run.read(keys), span, erasures) for run in self._tables[kind].runs()]
 
-    async def recount(self, span: Span, erasures: Erasures, limits: Limits) -> None:
-        """Counts the shard as it is at the call. It must not overlap a merge, which deletes runs."""
+    @contextmanager
+    def scan(self, kind: Kind, span: Span, erasures: Erasures) -> Iterator[Iterator[list[Visits]]]:
+        """All visible rows as they are at the call, a range of keys at a time. Other work may go on between."""
         self.settle(span, erasures)
+        scanned, stored = self._tables[kind].runs(), set(self._tables[kind].stored)
+        self._scanning += scanned
+        try:
+            yield self._scan(kind, scanned, span, erasures)
+        finally:
+            for run in scanned:
+                self._scanning.remove(run)
+            if not self._closed and stored - set(self._tables[kind].stored):
+                self._purge()  # A merge has replaced runs that this scan kept alive.
+
+    async def recount(self, span: Span, erasures: Erasures, limits: Limits) -> None:
         stamp = self.stamp(span, erasures, limits)
         self.uncounted_rows = 0
-        scans = [_scan(kind, self._tables[kind].runs(), span, erasures) for kind in _TABLES]
-        self.state.census = await census.recount(stamp, *scans)
+        with self.scan(Kind.PROFILE, span, erasures) as profiles, self.scan(Kind.VISITOR, span, erasures) as visitors:
+            self.state.census = await census.recount(stamp, profiles, visitors)
 
     def stamp(self, span: Span, erasures: Erasures, limits: Limits) -> Stamp:
         return Stamp(self.state.changed, erasures.version, span, limits)
@@ -148,15 +168,17 @@ class Shard:
 
     async def merge(self, span: Span, erasures: Erasures, *, everything: bool = False) -> None:
         """Merges the stored runs that are due, or all of them, and drops expired and erased rows."""
+        if everything:
+            self.checkpoint(span, erasures)
         for kind, table in self._tables.items():
-            if everything:
-                self.checkpoint(span, erasures)
             if old := list(table.stored) if everything else runs.due_to_merge(table.stored):
                 writer = self._writer()
-                for parts in _scan(kind, list(old), Span(span.first), erasures):
+                self._writing = writer.number
+                for parts in self._scan(kind, old, Span(span.first), erasures):
                     writer.append(Visits.merge(parts))
                     await asyncio.sleep(0)
                 table.stored = [*(run for run in table.stored if run not in old), writer.finish()]
+                self._writing = -1
                 self.checkpoint(span, erasures)
                 self._purge()
 
@@ -165,6 +187,7 @@ class Shard:
 
     def close(self) -> None:
         """Drops whatever came after the last checkpoint."""
+        self._closed = True
         self._database.close()
 
     def _writer(self) -> runs.RunWriter:
@@ -172,13 +195,15 @@ class Shard:
         return runs.RunWriter(self._database, self.state.next_run - 1)
 
     def _purge(self) -> None:
-        keep = {run.number for table in self._tables.values() for run in table.stored}
-        runs.purge_all_but(self._database, keep)
+        live = [*self._scanning, *(run for table in self._tables.values() for run in table.stored)]
+        keep = {run.number for run in live if isinstance(run, runs.StoredRun)}
+        runs.purge_all_but(self._database, keep | {self._writing})
 
-
-def _scan(kind: Kind, of: list[runs.Run], span: Span, erasures: Erasures) -> Iterator[list[Visits]]:
-    for parts in runs.scan(of):
-        yield [_visible(kind, part, span, erasures) for part in parts]
+    def _scan(self, kind: Kind, of: Sequence[runs.Run], span: Span, erasures: Erasures) -> Iterator[list[Visits]]:
+        for parts in runs.scan(of):
+            yield [_visible(kind, part, span, erasures) for part in parts]
+            if self._closed:
+                raise UnavailableError("A partition is moving between workers: try again shortly.")
 
 
 def _visible(kind: Kind, rows: Visits, span: Span, erasures: Erasures) -> Visits:

@@ -1,19 +1,18 @@
 """The shards that one process holds: what goes into them, their upkeep, and the answers that come out."""
 
-import asyncio
 from collections.abc import Callable
 
 import msgspec
 
-from scoring.arrays import Keys, among
 from scoring.guards import Limits
 from scoring.slots import Span
 from scoring.visits import Visits
 from streams.aggregation.census import Census
+from streams.aggregation.reads import answer
 from streams.aggregation.shard import MEMORY_ROWS, Shard
 from streams.control import Control, Erasure
 from streams.errors import UnavailableError
-from streams.frames import Frame, Kind, Position
+from streams.frames import Frame, Position
 from streams.graph import Read, Survey
 from streams.wall.keys import key_text
 
@@ -83,12 +82,10 @@ class Shards:
         shard.state.purged, shard.state.purged_at = (span.first, erasures.version), now_ms
 
     async def read(self, read: Read) -> dict[int, Visits]:
-        answers = {}
+        found = {}
         for partition, keys in read.keys.items():
-            answers[partition] = self._answer(self._ready(partition), read, keys)
-            if len(keys) > 100:
-                await asyncio.sleep(0)
-        return answers
+            found[partition] = await answer(self._ready(partition), read, keys, self._control.erasures, self._limits)
+        return found
 
     async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]:
         shards = {partition: self._ready(partition) for partition in cursors}
@@ -111,21 +108,3 @@ class Shards:
         if partition not in self.held:
             raise UnavailableError(f"Partition {partition} is moving between workers: try again shortly.")
         return self.held[partition]
-
-    def _answer(self, shard: Shard, read: Read, keys: Keys) -> Visits:
-        kind = Kind.PROFILE if read.question in ("profiles", "history") else Kind.VISITOR
-        if read.question == "visitors":
-            keys = keys[~among(keys, shard.state.census.crowded)]
-        parts = shard.read(kind, keys, read.span, self._control.erasures)
-        if read.question == "history":
-            return Visits.merge(parts)
-
-        def under(timing: str) -> Visits:
-            return Visits.merge([part.timed(timing) for part in parts])
-
-        rows = under(read.timing)
-        if read.question == "visitors":
-            # A location may have grown crowded since the recount.
-            crowded = self._limits.crowded(rows if read.timing == "any" else under("any"))
-            return rows.where(~among(rows.key, crowded))
-        return rows.degrees() if read.question == "popularity" else rows

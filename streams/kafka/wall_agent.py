@@ -5,7 +5,6 @@ crash can only repeat records, and the shards' marks drop repeats.
 """
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from itertools import chain
@@ -23,13 +22,12 @@ from streams.kafka.adapter.connection import Partition
 from streams.kafka.adapter.reader import Fetched, Reader, patiently
 from streams.kafka.cluster import Cluster
 from streams.kafka.sources import source_name
+from streams.logs import log
 from streams.wall.keys import key_text
 from streams.wall.sightings import Verdict
 from streams.wall.wall import Wall
 
 BACKLOG_RECORDS = 5_000
-
-log = logging.getLogger(__name__)
 
 
 class _Note(msgspec.Struct):

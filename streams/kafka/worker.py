@@ -1,7 +1,6 @@
 """One worker: three Faust agents over its share of the partitions, and views for the whole cluster."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -22,13 +21,12 @@ from streams.kafka.cluster import Cluster, Membership, connect
 from streams.kafka.lag import lag
 from streams.kafka.sources import losses
 from streams.kafka.term import Term
+from streams.logs import log
 from streams.settings import window_text
 from streams.tasks import together
 from streams.wall.wall import Wall
 from streams.web.server import Address, new_app, running
 from streams.web.views import add_peer_view, add_views
-
-log = logging.getLogger(__name__)
 
 
 async def run(

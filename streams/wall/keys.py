@@ -41,6 +41,7 @@ class Secret:
         secret = bytes.fromhex(digits.strip())
         self.devices = Hasher(hmac.digest(secret, b"geosim device", "sha256"))
         self.locations = Hasher(hmac.digest(secret, b"geosim location", "sha256"))
+        self.publishers = Hasher(hmac.digest(secret, b"geosim publisher", "sha256"))
         self.fingerprint = hmac.digest(secret, b"geosim fingerprint", "sha256")[:8].hex()
 
 

@@ -50,6 +50,10 @@ class Sightings:
     """An index into `exchanges`."""
     exchanges: list[str]
     """Names for the counters; "" where an event names none."""
+    publisher: NDArray[np.uint64] | None = None
+    """An accepted event's publisher key, or 0."""
+    city: NDArray[np.uint64] | None = None
+    """An accepted event's city as a gazetteer id, or 0."""
 
     def __len__(self) -> int:
         return len(self.offset)

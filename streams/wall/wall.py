@@ -86,7 +86,8 @@ def joined(batches: Sequence[Sightings]) -> Sightings:
     """Consecutive batches of one source as one."""
     columns = {
         field.name: np.concatenate([getattr(batch, field.name) for batch in batches])
-        for field in fields(Sightings)[:-2]
+        for field in fields(Sightings)
+        if not field.name.startswith("exchange") and getattr(batches[0], field.name) is not None
     }
     names: list[str] = []
     codes = []

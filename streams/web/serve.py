@@ -1,13 +1,11 @@
 """The views on an embedded store."""
 
 import asyncio
-import logging
 
 from streams.embedded import Engine
+from streams.logs import log
 from streams.web.server import Address, new_app, running
 from streams.web.views import add_views
-
-log = logging.getLogger(__name__)
 
 
 async def serve(engine: Engine, address: Address) -> None:

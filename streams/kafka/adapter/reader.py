@@ -1,7 +1,6 @@
 """Reads whole fetches from given offsets. The caller owns the offsets; nothing here resets one silently."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
@@ -12,12 +11,12 @@ from aiokafka.protocol.fetch import FetchRequest
 from streams.errors import GeosimError, UnavailableError
 from streams.kafka.adapter.connection import READ_COMMITTED, Access, Connection, Partition, Topic, check
 from streams.kafka.adapter.wire import unpack
+from streams.logs import log
 
 PARTITION_BYTES = 2 << 20
 FETCH_BYTES = 8 << 20
 RETRY_SECONDS = 0.25
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
