@@ -62,11 +62,7 @@ class Content:
     def head_lines(self) -> bytes:
         """The whole lines of the first block."""
         text = self._newlines(self.head.removeprefix(BOM))
-        return (
-            text[: text.rfind(b"\n") + 1]
-            if len(self.head) == BLOCK_BYTES
-            else text.removesuffix(b"\n") + b"\n"
-        )
+        return text[: text.rfind(b"\n") + 1] if len(self.head) == BLOCK_BYTES else text.removesuffix(b"\n") + b"\n"
 
     @cached_property
     def identity(self) -> str:
@@ -141,8 +137,6 @@ class _Counted(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count: int = self._file.readinto(
-            memoryview(buffer)[: None if self._size is None else self._size - self.done]
-        )
+        count: int = self._file.readinto(memoryview(buffer)[: None if self._size is None else self._size - self.done])
         self.done += count
         return count

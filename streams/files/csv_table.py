@@ -42,12 +42,10 @@ class CsvTable(Table):
         while True:
             following = next(pieces, None)
             if block := self._regular(text, line):
-                taken, text = text.count(b"\n"), b""
+                taken, text = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))), b""
             else:
-                lines = delimited.text_lines(text)
-                rows, taken = delimited.rows(
-                    lines, self._header.separator, len(self._header.names), not following
-                )
+                lines = delimited.text_lines(text) if text else []
+                rows, taken = delimited.rows(lines, self._header.separator, len(self._header.names), not following)
                 block = self._irregular(rows, line)
                 text = text.split(b"\n", taken)[-1] if taken < len(lines) else b""
             line += taken
@@ -91,7 +89,7 @@ class CsvTable(Table):
         columns = {field: table[str(at)].combine_chunks() for field, at in self.chosen.items()}
         block = Block(np.arange(len(ends)) + line, columns, np.zeros(len(ends), bool))
         keep = np.ones(len(ends), bool)
-        nameless = pc.equal(pc.utf8_trim_whitespace(columns["device_id"]), "").fill_null(True)
+        nameless = pc.or_kleene(columns["device_id"].is_null(), pc.ascii_is_space(columns["device_id"]))
         for at in pc.indices_nonzero(nameless).to_pylist():
             keep[at] = bool(text[ends[at] + 1 - sizes[at] : ends[at]].strip(b' \t\r"' + separator))
         return block.only(keep)
@@ -99,16 +97,12 @@ class CsvTable(Table):
     def _irregular(self, rows: list[delimited.Row], line: int) -> Block:
         """A row may lack trailing cells that are not read, or have empty ones to spare."""
         least, most = max(self.chosen.values()) + 1, len(self._header.names)
-        fitting = [
-            row if row and len(row) >= least and not "".join(row[most:]).strip() else None for _, row in rows
-        ]
+        fitting = [row if row and len(row) >= least and not "".join(row[most:]).strip() else None for _, row in rows]
         malformed = np.array([row is None for row in fitting], bool)
         columns = {}
         for field, at in self.chosen.items():
             columns[field] = pa.array([(row[at] or None) if row else None for row in fitting], pa.string())
-            garbled = (
-                pc.match_substring(columns[field], "\ufffd").fill_null(False).to_numpy(zero_copy_only=False)
-            )
+            garbled = pc.match_substring(columns[field], "\ufffd").fill_null(False).to_numpy(zero_copy_only=False)
             if field != "country" and garbled.any():
                 malformed |= garbled
                 self.notes += [] if _NOT_UTF8 in self.notes else [_NOT_UTF8]

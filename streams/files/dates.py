@@ -112,9 +112,7 @@ def settle(name: str, time_format: str | None, sample: Samples, whole: Callable[
         if time_format:
             raise GeosimError(f"{where} does not fit --time-format {time_format}.")
         if number(value) > UNREADABLE:
-            raise GeosimError(
-                f"{where} is a number but no plausible epoch; give --time-format, such as %Y%m%d%H."
-            )
+            raise GeosimError(f"{where} is a number but no plausible epoch; give --time-format, such as %Y%m%d%H.")
         raise GeosimError(f"{where} is not in a known form; give --time-format, such as '%d/%m/%Y %H:%M'.")
     return day_first
 

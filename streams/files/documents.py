@@ -29,8 +29,22 @@ def is_json(head: bytes) -> bool:
     """By how it starts or, as the first line may be a title or broken, by most of its first lines."""
     if re.match(rb"\s*(\{|\[\s*([\[\]{]|$))", head):
         return True
-    lines = [line.lstrip() for line in head[:100_000].split(b"\n")[:50] if line.strip()]
-    return bool(lines) and 2 * sum(line.startswith(b'{"') for line in lines) >= len(lines)
+    lines = _first_lines(head)
+    return b"{" in lines or (bool(lines) and 2 * sum(line.startswith(b'{"') for line in lines) >= len(lines))
+
+
+def _first_lines(head: bytes) -> list[bytes]:
+    return [line.strip() for line in head.split(b"\n", 50)[:50] if line.strip()]
+
+
+def _is_by_line(head: bytes) -> bool:
+    """Whether each line stands alone, so that a broken one costs no other."""
+    lines = _first_lines(head)
+    if len(lines) < 2 or framing.is_json(head):
+        return False
+    if 2 * sum(line.startswith(b'{"') and not line.endswith(b",") for line in lines) > len(lines):
+        return True
+    return framing.is_json(lines[0]) if lines[0].startswith(b"[") else framing.is_json_lines(head)
 
 
 class JsonFile(Format):
@@ -39,16 +53,11 @@ class JsonFile(Format):
         self._content = content
         self._mapped = mapped
         self._decoder = JsonDecoder(mapped)
-        head = content.head_lines.strip()
-        self._in_array = head.startswith(b"[") or content.head.removeprefix(framing.BOM).lstrip().startswith(
-            b"["
-        )
-        first_line, _, more = head.partition(b"\n")
-        if self._in_array:
-            self._by_line = bool(more) and framing.is_json(first_line)
-        else:
-            self._by_line = bool(more) and framing.is_json_lines(head) and not framing.is_json(head)
-        self._one_line = not more
+        head = content.head.removeprefix(framing.BOM)
+        self._in_array = head.lstrip().startswith(b"[")
+        self._by_line = _is_by_line(content.head_lines)
+        self._one_line = b"\n" not in head.rstrip()
+        """Then elements are numbered, as there are no lines."""
 
     def inspect(self) -> None:
         if not self._by_line and not self._content.piped:
@@ -66,15 +75,8 @@ class JsonFile(Format):
         if 2 * len(ambiguities) > len(self._sample[1]):
             raise GeosimError(f"{self._content.name}: {ambiguities[0]}")
         for field, wanted in self._mapped.items():
-            if (
-                wanted
-                and field not in fields.PRIVACY
-                and self._sample[1]
-                and not fields.positions(list(keys), wanted)
-            ):
-                raise GeosimError(
-                    f"The first flat events of {self._content.name} have no key {wanted!r} for {field}."
-                )
+            if wanted and self._sample[1] and not fields.positions(list(keys), wanted):
+                raise GeosimError(f"The first flat events of {self._content.name} have no key {wanted!r} for {field}.")
         self.undated = any(is_null(time) for _, time in self.times(whole=False))
 
     def times(self, whole: bool) -> Samples:
@@ -97,9 +99,7 @@ class JsonFile(Format):
                 if isinstance(row := decoded.events[at], dict) and not self.has_signals:
                     self.has_flat_rows = True
                     self.has_signals = not row.keys().isdisjoint(fields.PRIVACY)
-            yield judge_json(
-                decoded, rules, times, lines, np.full(len(lines), now_ms), np.full(len(lines), undated)
-            )
+            yield judge_json(decoded, rules, times, lines, np.full(len(lines), now_ms), np.full(len(lines), undated))
 
     @cached_property
     def _sample(self) -> Records:
@@ -110,9 +110,7 @@ class JsonFile(Format):
         content = self._content
         if self._by_line:
             return _lines(content.lines() if whole else iter([content.head_lines]))
-        return self._documents(
-            content.blocks() if whole else iter([content.head.removeprefix(framing.BOM)]), whole
-        )
+        return self._documents(content.blocks() if whole else iter([content.head.removeprefix(framing.BOM)]), whole)
 
     def _documents(self, blocks: Iterator[bytes], whole: bool) -> Iterator[Records]:
         """Cuts at the brackets of top-level values, or of an array's elements. Anything between is malformed."""
@@ -144,9 +142,8 @@ class JsonFile(Format):
         cut_short = self._in_array and (not text.rstrip().endswith(b"]") or b"{" in text)
         if whole and (cut_short or len(text) > limits.RECORD_BYTES):
             where = f"element {count + 1}" if self._one_line else f"line {line}"
-            raise GeosimError(
-                f"{self._content.name} is not valid JSON from {where}, or has a huge event there."
-            )
+            name = self._content.name
+            raise GeosimError(f"{name} is not valid JSON from {where}, or has an event over 16 MiB there.")
         if whole and (rest := _strays(text) if self._in_array else [b""] * bool(text.strip(b", \t\r\n"))):
             yield np.array([count + 1 + at if self._one_line else line for at in range(len(rest))]), rest
 

@@ -31,7 +31,7 @@ class IdList:
 def read_ids(path: str | Path) -> IdList:
     content = Content(path)
     data = b"".join(content.lines())
-    if b"\0" in data or data.startswith(b"PAR1"):
+    if b"\0" in data[:4] or data.startswith(b"PAR1"):
         raise GeosimError(f"{content.name} is not UTF-8 text; save the ids as CSV, or one a line.")
     entries = _json(data) or _column(content.name, delimited.text_lines(data))
     found = [(line, canonical_device(text)) for line, text in entries]
@@ -93,16 +93,17 @@ def _unnamed(name: str, rows: list[tuple[int, list[str]]]) -> Entries:
         raise GeosimError(f"{name} has several columns; add a header that calls the ids' column device_id.")
     column = min(uuids or used, default=0)
     entries = [(line, row[column] if column < len(row) else "") for line, row in rows]
-    # Words above a list whose ids all have digits are its title, not devices.
-    start = next((at for at, (_, text) in enumerate(entries[:10]) if not _is_title(text)), 0)
-    return (
-        entries[start:]
-        if not any(_is_title(text) for _, text in entries[start : start + 100] if canonical_device(text))
-        else entries
-    )
+    if not uuids and not any(" " in text.strip() for _, text in entries[:1]):
+        # One word above nothing but numbers is their heading.
+        headed = len(entries) > 2 and entries[0][1].isalpha() and all(text.isdigit() for _, text in entries[1:100])
+        return entries[headed:]
+    # Words above a list that is otherwise of one kind are its title, not devices.
+    start = next((at for at, (_, text) in enumerate(entries[:10]) if text and not _is_words(text)), 0)
+    kinds = {_is_uuid(text) for _, text in entries[start : start + 100] if canonical_device(text)}
+    return entries[start:] if len(kinds) == 1 else entries
 
 
-def _is_title(text: str) -> bool:
+def _is_words(text: str) -> bool:
     return canonical_device(text) is not None and (" " in text.strip() or not re.search(r"\d", text))
 
 

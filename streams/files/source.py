@@ -54,9 +54,7 @@ class Origin(Protocol):
 class Source:
     """Making one checks its columns and times, so that nothing is half loaded under wrong options."""
 
-    def __init__(
-        self, name: str, origin: Origin, format: Format, options: FileOptions, piped: bool = False
-    ) -> None:
+    def __init__(self, name: str, origin: Origin, format: Format, options: FileOptions, piped: bool = False) -> None:
         self.name = name
         self._origin = origin
         self._format = format
@@ -78,7 +76,7 @@ class Source:
 
     @property
     def progress(self) -> float | None:
-        if not self._started:
+        if self._piped or not self._started:
             return None if self._piped else 0.0
         return self._origin.progress if self._format.progress is None else self._format.progress
 
@@ -89,9 +87,7 @@ class Source:
         if not self._seen.any():
             return [*notes, "It holds no events."] if self._started else notes
         if self._format.has_flat_rows and not self._format.has_signals:
-            notes.append(
-                "It has no privacy columns, such as lmt or consent, so no refusal could be honoured."
-            )
+            notes.append("It has no privacy columns, such as lmt or consent, so no refusal could be honoured.")
         if truncated := self._seen[Verdict.TRUNCATED_IP]:
             notes.append(
                 f"{truncated:,} of {self._seen.sum():,} addresses are truncated; "
@@ -100,13 +96,9 @@ class Source:
         if self._undated_rows:
             notes.append(f"{self._undated_rows:,} rows have no time, so they count only under timing `any`.")
         if self._piped:
-            notes.append(
-                "Standard input, like any pipe, is a new source each time: loading it again counts it twice."
-            )
+            notes.append("Standard input, like any pipe, is a new source each time: loading it again counts it twice.")
         else:
-            notes.append(
-                "The same content is loaded only once; an edited file is a new source, and counts in full."
-            )
+            notes.append("The same content is loaded only once; an edited file is a new source, and counts in full.")
         return notes
 
     def sightings(self, wall: Wall, now_ms: int) -> Iterator[Sightings]:
@@ -126,9 +118,7 @@ class Source:
         for judged in self._judged(Rules(settings), now_ms):
             columns = (judged.offset, judged.verdict, judged.device, judged.location)
             for line, dropped, device, location in zip(*(column.tolist() for column in columns), strict=True):
-                yield Checked(
-                    line, labels[dropped], None if dropped else device, None if dropped else location
-                )
+                yield Checked(line, labels[dropped], None if dropped else device, None if dropped else location)
 
     def _judged(self, rules: Rules, now_ms: int) -> Iterator[Judged]:
         zone, options = rules.settings.timezone, self._options
@@ -137,9 +127,7 @@ class Source:
         self._seen[:], self._undated_rows, self._started = 0, 0, True
         for judged in self._format.judged(rules, times, now_ms, undated):
             self._seen += np.bincount(judged.verdict, minlength=len(Verdict))
-            self._undated_rows += int(
-                ((judged.verdict == Verdict.ACCEPT.value) & (judged.slot == UNDATED)).sum()
-            )
+            self._undated_rows += int(((judged.verdict == Verdict.ACCEPT.value) & (judged.slot == UNDATED)).sum())
             if len(judged.offset):
                 yield judged
 
@@ -204,8 +192,6 @@ def _checked(options: FileOptions) -> dict[str, str]:
     mapped = {}
     for given, name in options.columns.items():
         if (field := fields.field_named(given)) is None:
-            raise GeosimError(
-                f"--column {given}=… names no field; the fields are {', '.join(fields.FIELDS)}."
-            )
+            raise GeosimError(f"--column {given}=… names no field; the fields are {', '.join(fields.FIELDS)}.")
         mapped[field] = name
     return mapped

@@ -1,5 +1,6 @@
 """Tables of any origin, as blocks of Arrow columns, on their way to the wall's rules."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from streams.errors import GeosimError
 from streams.files.dates import FileTimes, Samples
 from streams.files.format import SAMPLE, Format
 from streams.wall import addresses, fields
-from streams.wall.columns import Mask, Numbers, is_null
+from streams.wall.columns import Mask, Numbers, is_null, objects
 from streams.wall.flat import column_of, flat_events, time_values
 from streams.wall.rules import Judged, Rules, is_name
 from streams.wall.sightings import Verdict
@@ -47,9 +48,7 @@ class Table(Format):
         self.names = {field: names[at].strip() for field, at in self.chosen.items()}
         self.has_flat_rows = True
         self.has_signals = not self.chosen.keys().isdisjoint(fields.PRIVACY)
-        if renamed := [
-            f"{given!r} as {field}" for field, given in self.names.items() if given.lower() != field
-        ]:
+        if renamed := [f"{given!r} as {field}" for field, given in self.names.items() if given.lower() != field]:
             self.notes.append(f"Columns were read thus: {', '.join(renamed)}.")
 
     @abstractmethod
@@ -65,14 +64,28 @@ class Table(Format):
 
     def inspect(self) -> None:
         self.undated = "ts" not in self.chosen
-        if self.first and self.chosen.keys() & set(fields.LOCATIONS) == {"ip"}:
-            given = _python("ip", self.first.columns["ip"][:SAMPLE], np.zeros(SAMPLE, bool))
-            given = given[[not is_null(text) for text in given]] if len(given) else given
+        if self.first is None:
+            return
+        for field, column in self.first.columns.items():
+            if pa.types.is_nested(column.type) and field != "gpp_sid":
+                raise GeosimError(
+                    f"The column {self.names[field]!r} of {self.name} holds lists or objects; "
+                    "flatten it, or save the events as JSON Lines."
+                )
+        if self.chosen.keys() & set(fields.LOCATIONS) == {"ip"}:
+            given = objects([text for _, text in _sampled(self.first, "ip") if not is_null(text)])
             if len(given) >= 20 and (addresses.locate(given, None)[1] == Verdict.NO_LOCATION).all():
                 raise GeosimError(
                     f"The column {self.names['ip']!r} of {self.name} holds no IP addresses. "
                     f"If its values are opaque ids, give --column place={self.names['ip']}."
                 )
+        if "count" in self.chosen and pa.types.is_string(self.first.columns["count"].type):
+            for line, text in _sampled(self.first, "count"):
+                if re.fullmatch(r"\s*[1-9]\d?\d?\.\d{3}\s*", text):
+                    raise GeosimError(
+                        f"The point in the count on line {line} of {self.name} may mark thousands or "
+                        "decimals; write counts as plain whole numbers."
+                    )
 
     def times(self, whole: bool) -> Samples:
         for block in self.blocks() if whole else filter(None, [self.first]):
@@ -113,6 +126,11 @@ def _chosen(name: str, names: Sequence[str], mapped: Mapping[str, str]) -> dict[
     return chosen
 
 
+def _sampled(block: Block, field: str) -> Iterator[tuple[int, str]]:
+    values = block.columns[field][:SAMPLE].to_pylist()
+    return ((line, str(value)) for line, value in zip(block.lines[:SAMPLE].tolist(), values, strict=True))
+
+
 def _python(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:
     """An Arrow column as the wall takes it."""
     if pa.types.is_dictionary(column.type):
@@ -120,12 +138,17 @@ def _python(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:
     if isinstance(column, pa.ExtensionArray):
         column = column.storage
     if field in ("lat", "lon", "count") and (floats := _cast(column, pa.float64())) is not None:
-        return np.asarray(floats.to_numpy(zero_copy_only=False))
+        return _floats(floats)
     if column.type == pa.binary(16) and field == "device_id":  # Parquet's UUID
         return column_of(field, [value and value.hex() for value in column.to_pylist()], malformed)
     if not pa.types.is_floating(column.type) and (text := _cast(column, pa.large_string())) is not None:
-        return np.asarray((text.fill_null("") if text.null_count else text).to_numpy(zero_copy_only=False))
+        return objects((text.fill_null("") if text.null_count else text).to_pylist())
     return column_of(field, column.to_pylist(), malformed)
+
+
+def _floats(column: pa.Array) -> Numbers:
+    # Arrow's own to_numpy imports pandas where that is installed, which takes longer than most files.
+    return np.asarray(np.from_dlpack(column.fill_null(np.nan) if column.null_count else column), np.float64)
 
 
 def _cast(column: pa.Array, to: pa.DataType) -> pa.Array | None:
@@ -141,9 +164,7 @@ def _is_instant(column: pa.Array) -> bool:
 
 def _time_values(block: Block, rows: int) -> NDArray[Any]:
     halves = block.columns.keys() & {"ts", "date"}
-    return time_values(
-        {half: _python(half, block.columns[half][:rows], block.malformed) for half in halves}, rows
-    )
+    return time_values({half: _python(half, block.columns[half][:rows], block.malformed) for half in halves}, rows)
 
 
 def _times(block: Block, times: FileTimes) -> Numbers:
@@ -154,7 +175,7 @@ def _times(block: Block, times: FileTimes) -> Numbers:
     instants = column if _is_instant(column) else None
     if instants is None and times.format is None and "date" not in block.columns:
         if (numbers := _cast(column, pa.float64())) is not None:
-            return times.column(numbers.to_numpy(zero_copy_only=False))
+            return times.column(_floats(numbers))
         instants = _cast(column, pa.timestamp("us", "UTC"))
         if instants is None and str(times.zone) == "UTC":
             instants = _cast(column, pa.timestamp("us"))
@@ -164,4 +185,4 @@ def _times(block: Block, times: FileTimes) -> Numbers:
     instants = instants.cast(pa.timestamp("ms", zone), safe=False)
     if zone is None and str(times.zone) != "UTC":
         instants = pc.assume_timezone(instants, str(times.zone), ambiguous="earliest", nonexistent="latest")
-    return dated(instants.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    return dated(_floats(instants.cast(pa.int64()).cast(pa.float64(), safe=False)))

@@ -46,9 +46,7 @@ class ParquetTable(_Typed):
     def blocks(self) -> Iterator[Block]:
         names = self._file.schema_arrow.names
         with self._reading():
-            batches = self._file.iter_batches(
-                BLOCK_ROWS, columns=list({names[at] for at in self.chosen.values()})
-            )
+            batches = self._file.iter_batches(BLOCK_ROWS, columns=list({names[at] for at in self.chosen.values()}))
             yield from self._numbered(batches, names, self._file.metadata.num_rows)
 
     @contextmanager
@@ -90,9 +88,7 @@ def _arrow(frame: Any) -> pa.Table:
     if hasattr(frame, "reset_index") and hasattr(frame, "columns"):  # pandas, whose columns may mix types
         if any(name is not None and name not in frame.columns for name in frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
-        return pa.table(
-            [_series(series) for _, series in frame.items()], [str(name) for name in frame.columns]
-        )
+        return pa.table([_series(series) for _, series in frame.items()], [str(name) for name in frame.columns])
     try:
         table = pa.table(frame)
     except (TypeError, ValueError, pa.ArrowException):
@@ -105,6 +101,4 @@ def _series(series: Any) -> pa.Array:
         return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError):
         texts = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in series]
-        return pa.array(
-            [text.encode(errors="replace") for text in texts], pa.string(), mask=series.isna().to_numpy()
-        )
+        return pa.array([text.encode(errors="replace") for text in texts], pa.string(), mask=series.isna().to_numpy())

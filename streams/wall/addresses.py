@@ -62,9 +62,7 @@ def locate(texts: Texts, excluded: Ranges | None) -> tuple[Texts, NDArray[np.uin
     verdict = np.full(len(texts), Verdict.NO_LOCATION, np.uint8)
     given = np.flatnonzero(texts.astype(bool))
     # inet_pton takes only the canonical spelling of IPv4, so what it takes needs no tidying.
-    packed, failed = attempt(
-        map(inet_pton, repeat(AF_INET), texts[given].tolist()), (OSError, ValueError), bytes(4)
-    )
+    packed, failed = attempt(map(inet_pton, repeat(AF_INET), texts[given].tolist()), (OSError, ValueError), bytes(4))
     points = np.frombuffer(b"".join(packed), ">u4").astype(np.uint64)
     verdict[given] = _verdicts(points, False, excluded)
     untidy = given[failed]
@@ -83,9 +81,7 @@ def locate(texts: Texts, excluded: Ranges | None) -> tuple[Texts, NDArray[np.uin
     return canonical, verdict
 
 
-def _verdicts(
-    points: NDArray[np.uint64], has_host: Mask | bool, excluded: Ranges | None
-) -> NDArray[np.uint8]:
+def _verdicts(points: NDArray[np.uint64], has_host: Mask | bool, excluded: Ranges | None) -> NDArray[np.uint8]:
     verdict = np.zeros(len(points), np.uint8)
     if excluded:
         verdict[excluded.hold(points)] = Verdict.EXCLUDED

@@ -49,9 +49,7 @@ def blanks(rows: int) -> Texts:
     return column
 
 
-def attempt(
-    results: Iterable[V], errors: tuple[type[Exception], ...], filler: V
-) -> tuple[list[V], list[int]]:
+def attempt(results: Iterable[V], errors: tuple[type[Exception], ...], filler: V) -> tuple[list[V], list[int]]:
     """Drains a `map` at C speed. Where it raises, the filler stands in and the position is noted."""
     done: list[V] = []
     failed = []
@@ -85,8 +83,8 @@ def numbers(values: Collection[Any]) -> Numbers:
         return per_value(number, values, np.float64)
 
 
-def devices(texts: Texts) -> Texts:
-    """`canonical_device` of each text, or "". Hyphenated UUIDs need only lower case, and skip it."""
+def devices(texts: Texts, rule: Callable[[str], str | None] = canonical_device) -> Texts:
+    """The canonical id for each text, or "". Hyphenated UUIDs need only lower case, and skip the rule."""
     result = texts.copy()
     sized = np.flatnonzero(np.fromiter(map(len, texts.tolist()), np.int64, len(texts)) == len(ZERO_UUID))
     given = "".join(texts[sized].tolist()).encode("ascii", "replace")
@@ -98,5 +96,5 @@ def devices(texts: Texts) -> Texts:
         result[capitals] = list(map(str.lower, texts[capitals].tolist()))
     rest = np.ones(len(texts), bool)
     rest[sized[plain]] = False
-    result[rest] = per_value(lambda text: canonical_device(text) or "", texts[rest], object)
+    result[rest] = per_value(lambda text: rule(text) or "", texts[rest], object)
     return result

@@ -68,10 +68,7 @@ def choose(names: Sequence[str], mapped: Mapping[str, str]) -> dict[str, int]:
     if "place" in mapped:  # asking for places must not be outranked by an address column
         candidates.pop("ip", None)
         candidates.pop("ipv6", None)
-    if (
-        sum(field in candidates or field in chosen for field in LOCATIONS) > 1
-        or len(candidates.get("place", ())) > 1
-    ):
+    if sum(field in candidates or field in chosen for field in LOCATIONS) > 1 or len(candidates.get("place", ())) > 1:
         # Beside another location, a bare "location" is more often a town's name than an id.
         candidates["place"] = [at for at in candidates.get("place", ()) if plain(names[at]) != "location"]
     halves = {plain(names[at]): at for at in candidates.get("ts", ())}

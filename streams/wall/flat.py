@@ -1,7 +1,7 @@
 """Flat sightings as event columns, from the columns of a table or from JSON objects."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from streams.wall.columns import (
     UNREADABLE,
     Mask,
     Numbers,
-    Texts,
     blanks,
     devices,
     is_null,
@@ -26,6 +25,7 @@ from streams.wall.fields import SIGNALS
 Columns = Mapping[str, NDArray[Any]]
 """By field: Python values, or floats for a numeric field. The TEXT fields hold only strings."""
 TEXT = ("device_id", "ip", "ipv6", "place", "exchange")
+_GROUPING = re.compile(r"(?<=\d)[,'\s](?=\d{3}(?!\d))")
 
 
 def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | None) -> Events:
@@ -33,9 +33,7 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
     stance = np.zeros(rows, np.uint8)
     if signals := [name for name in SIGNALS if name in columns]:
         values = list(zip(*(columns[name].tolist() for name in signals), strict=True))
-        stance = per_value(
-            lambda row: privacy.stance(zip(signals, row, strict=True), vendor), values, np.uint8
-        )
+        stance = per_value(lambda row: privacy.stance(zip(signals, row, strict=True), vendor), values, np.uint8)
         privacy.settle(stance, columns.get("consent", blanks(rows)).__getitem__, vendor)
     events = Events(
         flat=True,
@@ -48,12 +46,13 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
     )
     if "place" in columns:
         events.place = per_value(_place, columns["place"], object)
-    if "lat" in columns and "lon" in columns:
-        events.coordinates = _degrees(columns["lat"]), _degrees(columns["lon"])
+    if "lat" in columns or "lon" in columns:
+        lat, lon = (_tidied(columns.get(name, np.full(rows, np.nan)), _degrees) for name in ("lat", "lon"))
+        events.coordinates = lat, lon
     if "connectiontype" in columns:
         events.connection = per_value(connection, columns["connectiontype"], np.uint8)
     if "count" in columns:
-        events.count = numbers(columns["count"])
+        events.count = _tidied(columns["count"], lambda text: _GROUPING.sub("", text))
     if "exchange" in columns:
         events.exchange = columns["exchange"].tolist()
     return events
@@ -74,7 +73,8 @@ def column_of(field: str, values: list[Any], malformed: Mask) -> NDArray[np.obje
         for at, value in enumerate(values):
             if type(value) not in fit:
                 text = _text(field, value)
-                values[at] = text or ""
+                # Coordinates may never be read, so the rules decide whether theirs matters.
+                values[at] = "unreadable" if text is None else text
                 malformed[at] |= text is None and field not in ("lat", "lon")
     return objects(values)
 
@@ -105,10 +105,14 @@ def _place(text: str) -> str:
     return ids.opaque(text) or ""
 
 
-def _degrees(values: Texts) -> Numbers:
+def _degrees(text: str) -> str:
     """Degrees have no thousands, so a comma can only be the decimal mark."""
-    degrees = numbers(values)
-    if (odd := degrees == UNREADABLE).any():
-        degrees = degrees.copy()
-        degrees[odd] = numbers([str(value).replace(",", ".").replace("\u2212", "-") for value in values[odd]])
-    return degrees
+    return text.replace(",", ".").replace("\u2212", "-")
+
+
+def _tidied(values: NDArray[Any], tidy: Callable[[str], str]) -> Numbers:
+    result = numbers(values)
+    if (odd := result == UNREADABLE).any():
+        result = result.copy()
+        result[odd] = numbers([tidy(str(value)) for value in values[odd]])
+    return result

@@ -10,13 +10,15 @@ NULLS = frozenset({"", "null", "none", "nil", "nan", "na", "n/a", "#n/a", "<na>"
 ZERO_UUID = "00000000-0000-0000-0000-000000000000"
 
 _WORDS = NULLS | {"undefined", "unknown", "(null)", "true", "false", "-1", "?", "--", "empty", "optout"}
-_WORDS |= {"ifa", "idfa", "gaid", "aaid", "adid", "maid", "device_id", "advertising_id"}
+_WORDS |= {"ifa", "idfa", "gaid", "aaid", "adid", "maid", "device_id", "advertising_id", "total"}
 _JUNK = re.compile(
     r"[$#]?\{.*\}|\[.*\]|<.*>|%.*%|__.*__|##.*##|@.*@|\$[A-Z_]+\$?|(%24)?%[57][Bb].*"  # unfilled macros
+    r"|[-`*=_.?]+"  # rules and blanks
     r"|\d[.,]\d+[Ee]\+\d+|#[A-Z/0]+[!?]"  # what a spreadsheet leaves of a long number or a formula
 )
 _UNPRINTABLE = re.compile("[\x00-\x08\ud800-\udfff\ufffd]")
 _UUID = re.compile(r"\{?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})\}?")
+_NAMESPACES = ("dpidsha1:", "dpidmd5:", "buyeruid:", "userid:")
 _HASHES = {"dpidsha1": ("sha1", re.compile("[0-9a-f]{40}")), "dpidmd5": ("md5", re.compile("[0-9a-f]{32}"))}
 
 
@@ -44,7 +46,7 @@ def canonical_device(text: str) -> str | None:
 
 def device_forms(canonical: str) -> list[str]:
     """The id, then each hashed form under which the same IFA may arrive."""
-    if canonical.startswith(("dpidsha1:", "dpidmd5:", "buyeruid:", "userid:")):
+    if canonical.startswith(_NAMESPACES):
         return [canonical]
     return [canonical, *(f"{kind}:{digest}" for kind in _HASHES for digest in _digests(kind, canonical))]
 
@@ -55,6 +57,12 @@ def opaque(text: str) -> str | None:
     if len(text) > limits.ID_CHARS or text.lower() in _WORDS:
         return None
     return text if text.isalnum() or not (_JUNK.fullmatch(text) or _UNPRINTABLE.search(text)) else None
+
+
+def ifa_id(text: str) -> str | None:
+    """An IFA is spelled as a flat id is, but zeros of any length are none, nor can it claim a namespace."""
+    device = None if is_zeroed(text) else canonical_device(text)
+    return None if device is None or device.startswith(_NAMESPACES) else device
 
 
 def hashed_id(kind: str, text: str) -> str | None:

@@ -57,3 +57,11 @@ def parse_key(text: str) -> int:
     if not re.fullmatch(r"[0-9a-fA-F]{16}", text):
         raise GeosimError("A key is 16 hex digits, as `geosim key` prints it.")
     return int(text, 16)
+
+
+def key_texts(keys: NDArray[np.uint64]) -> list[str]:
+    return keys.astype(">u8").tobytes().hex(" ", 8).split()
+
+
+def parse_keys(texts: Iterable[str]) -> NDArray[np.uint64]:
+    return np.fromiter(map(parse_key, texts), np.uint64)

@@ -82,7 +82,7 @@ class Request(Struct, gc=False):
     exchange: Id = None
     request: "Request | None" = None
     openrtb: "Request | None" = None
-    context: "Request | str | int | None" = None
+    context: "Request | list[Raw] | Scalar" = None
     device_id: Raw = UNSET
     """The mark of a flat event."""
 
@@ -104,7 +104,7 @@ class LocatedRequest(Request, gc=False):
     device: LocatedDevice | None = None
     request: "LocatedRequest | None" = None
     openrtb: "LocatedRequest | None" = None
-    context: "LocatedRequest | str | int | None" = None
+    context: "LocatedRequest | list[Raw] | Scalar" = None
 
 
 class Uid(Struct, gc=False):

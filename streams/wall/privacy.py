@@ -76,9 +76,7 @@ def stance(signals: Iterable[tuple[str, Any]], vendor: int | None) -> Stance:
     return Stance.NEEDS_CONSENT if gdpr and result == Stance.ALLOWED else result
 
 
-def settle(
-    stances: NDArray[np.uint8], strings: Callable[[list[int]], Collection[Any]], vendor: int | None
-) -> None:
+def settle(stances: NDArray[np.uint8], strings: Callable[[list[int]], Collection[Any]], vendor: int | None) -> None:
     """Decides in place the stances that wait on consent. `strings` gives some rows' TCF strings."""
     for waiting, least in ((Stance.CONSENTED, -1), (Stance.NEEDS_CONSENT, 1)):
         rows = np.flatnonzero(stances == waiting.value)
@@ -128,6 +126,8 @@ def _gpp(text: str, given: dict[str, list[Any]], vendor: int | None) -> Stance:
 def _listed(value: object) -> list[int]:
     if isinstance(value, tuple):
         return [section for item in value for section in _listed(item)]
+    if isinstance(value, int):
+        return [int(value)]
     return [int(part.removesuffix(".0")) for part in re.findall(r"""[^\s,;_|\[\]"']+""", str(value))]
 
 

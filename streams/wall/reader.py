@@ -13,7 +13,7 @@ from streams.wall import fields, framing
 from streams.wall.columns import attempt
 from streams.wall.events import Events
 from streams.wall.flat import columns_of, flat_events, time_values
-from streams.wall.openrtb import LocatedRequest, Request
+from streams.wall.openrtb import LocatedRequest, Regs, Request
 from streams.wall.requests import NO_DEVICE, request_events, unwrap
 from streams.wall.rules import Judged, Rules
 from streams.wall.times import Times
@@ -25,6 +25,13 @@ Integers = NDArray[np.int64]
 # msgspec's errors, and UnicodeDecodeError, are ValueErrors. Their messages never leave this module.
 _ERRORS = (ValueError, RecursionError)
 _object = msgspec.json.Decoder(dict[str, Any], float_hook=float).decode
+_OPENRTB = {
+    "device": {"ifa", "ip", "ipv6", "lmt", "dnt", "ext"},
+    "regs": set(Regs.__struct_fields__),
+    "request": {"imp", "device", "regs", "context"},
+    "openrtb": {"request"},
+}
+"""Objects that, with any of these keys, make an event a bid request whatever else it holds."""
 _UNREAD = Request()
 _BLANK = Request(device=NO_DEVICE)
 
@@ -52,6 +59,7 @@ class JsonDecoder:
         sizes = np.ones(len(records), np.int64)
         others = []
         done = 0
+        # Most records are one plain bid request, and are done. The rest are split, unwrapped or flat.
         for at in [at for at, first in enumerate(decoded) if first.device is None or first.device_id]:
             events += decoded[done:at]
             done = at + 1
@@ -70,12 +78,12 @@ class JsonDecoder:
     def _event(self, text: bytes, request: Request | None) -> Event:
         try:
             request = request or self._request(text)
-            if not request.device_id and unwrap(request).device:
+            if unwrap(request).device and not request.device_id:
                 return request
         except _ERRORS:
             request = None
         try:
-            row = _object(text)
+            row = _object(text.decode(errors="replace"))
             layout = self.layout(row)
         except (*_ERRORS, GeosimError):
             return None
@@ -83,11 +91,11 @@ class JsonDecoder:
 
     def layout(self, row: dict[str, Any]) -> list[tuple[str, str]] | None:
         """The (field, key) pairs of a flat event, or None for a bid request. Raises if they are ambiguous."""
-        if isinstance(row.get("imp"), list) or isinstance(row.get("regs") or row.get("openrtb"), dict):
+        if isinstance(row.get("imp"), list):
             return None
         keys = tuple(row)
         if dict in map(type, row.values()):  # an object is never a field under one of its usual names
-            if "device_id" not in row and isinstance(row.get("device") or row.get("request"), dict):
+            if any(type(row.get(key)) is dict and not marks.isdisjoint(row[key]) for key, marks in _OPENRTB.items()):
                 return None
             keys = tuple(key for key in keys if type(row[key]) is not dict or key in fields.FIELDS)
         return self._cached_layout(keys) if sum(map(len, keys)) < 4096 else self._layout(keys)

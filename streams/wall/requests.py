@@ -61,7 +61,7 @@ def request_events(
     meanings = np.array([_meaning(key, vendor) for key in traits], np.uint8).reshape(-1, 4)
     connections, truncated, test, stance = meanings.T[:, np.fromiter(kinds, np.intp, len(kinds))]
     privacy.settle(stance, lambda rows: [_consent(requests[row].user) for row in rows], vendor)
-    device = devices(objects(ifas))
+    device = devices(objects(ifas), ids.ifa_id)
     for row in np.flatnonzero(~device.astype(bool)).tolist():
         d = requests[row].device or NO_DEVICE
         if d.ifa and ids.is_zeroed(d.ifa):
@@ -144,9 +144,7 @@ def _cookie(namespace: str, value: str | int, user: User) -> str | None:
 
 
 def _coordinates(requests: Sequence[Request]) -> tuple[Numbers, Numbers]:
-    points = np.array(
-        [_point((request.device or NO_DEVICE).geo) for request in requests], np.float64
-    ).reshape(-1, 2)
+    points = np.array([_point((request.device or NO_DEVICE).geo) for request in requests], np.float64).reshape(-1, 2)
     return points[:, 0], points[:, 1]
 
 

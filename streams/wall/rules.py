@@ -55,12 +55,8 @@ class Rules:
         self.settings = settings
         self._allowed = set(map(exchange_name, settings.exchanges))
         self._ranges = addresses.Ranges(settings.excluded_ranges) if settings.excluded_ranges else None
-        self._sensitive = (
-            places.SensitivePlaces(settings.sensitive_places) if settings.sensitive_places else None
-        )
-        self.reads_coordinates = settings.location == "cell" or bool(
-            self._sensitive and self._sensitive.has_areas
-        )
+        self._sensitive = places.SensitivePlaces(settings.sensitive_places) if settings.sensitive_places else None
+        self.reads_coordinates = settings.location == "cell" or bool(self._sensitive and self._sensitive.has_areas)
 
     def judge(self, events: Events, offset: NDArray[np.int64], arrival: NDArray[np.int64] | int) -> Judged:
         """`arrival` is when the events were received, in epoch milliseconds."""

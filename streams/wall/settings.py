@@ -109,9 +109,7 @@ def _ranges(path: Path) -> Iterator[str]:
             span(entry)
         except ValueError:
             if found or re.search(r"\d[.:]|::", entry):  # anything else above the first range is a heading
-                raise GeosimError(
-                    f"Line {number} of {path} is no address, CIDR block or first-last range."
-                ) from None
+                raise GeosimError(f"Line {number} of {path} is no address, CIDR block or first-last range.") from None
         else:
             found = True
             yield entry

@@ -65,9 +65,7 @@ class Wall:
         named = accepted | judged.refusal
         device, location = np.zeros((2, len(accepted)), np.uint64)
         device[named] = self._secret.devices.keys(judged.device[named].tolist())
-        location[accepted] = (
-            self._secret.locations.keys(judged.location[accepted].tolist()) & self._location_mask
-        )
+        location[accepted] = self._secret.locations.keys(judged.location[accepted].tolist()) & self._location_mask
         exchange, names = _distinct(judged.exchange, judged.exchanges)
         return Sightings(
             judged.offset,

@@ -1,0 +1,84 @@
+"""Files read for their ids alone, or their ids and times, under the wall's rules. They need no location."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from streams.clock import now_ms
+from streams.errors import GeosimError
+from streams.files.content import Content
+from streams.files.ids import read_ids
+from streams.files.source import FileOptions, open_sources
+from streams.wall.columns import Mask
+from streams.wall.rules import Judged, Rules
+from streams.wall.settings import WallSettings
+from streams.wall.sightings import Verdict
+
+# These say only that an event's location is of no use.
+_USABLE = (Verdict.ACCEPT, Verdict.NO_LOCATION, Verdict.CELLULAR, Verdict.UNROUTABLE_IP, Verdict.TRUNCATED_IP)
+_IDS_AT_ONCE = 200_000
+
+
+class Ids(NamedTuple):
+    ids: list[str]
+    permitted: set[str]
+    refused: set[str]
+    """Those that sent a refusal of their own."""
+
+
+class TimedIds(NamedTuple):
+    events: list[tuple[str, int]]
+    notes: list[str]
+
+
+def permitted_ids(paths: Sequence[str], options: FileOptions, wall: WallSettings) -> Iterator[Ids]:
+    """The ids in logs or plain lists, a batch at a time."""
+    for path in paths:
+        if _is_plain_list(path):
+            ids = read_ids(path).ids
+            for start in range(0, len(ids), _IDS_AT_ONCE):
+                some = ids[start : start + _IDS_AT_ONCE]
+                yield Ids(some, set(some), set())
+            continue
+        for judged in _judged(path, options, wall):
+            named = judged.device[judged.device.astype(bool)]
+            usable, refused = judged.device[_usable(judged)], judged.device[judged.refusal]
+            yield Ids(list(set(named.tolist())), set(usable.tolist()), set(refused.tolist()))
+
+
+def timed_ids(path: str, options: FileOptions, wall: WallSettings) -> TimedIds:
+    events: list[tuple[str, int]] = []
+    left_out = np.zeros(len(Verdict), np.int64)
+    for judged in _judged(path, options, wall):
+        usable = _usable(judged)
+        if len(undated := judged.offset[usable & np.isnan(judged.time)]):
+            raise GeosimError(f"Line {undated[0]} of {path} has no time: name its column with --column ts=NAME.")
+        events += zip(judged.device[usable].tolist(), judged.time[usable].astype(np.int64).tolist(), strict=True)
+        left_out += np.bincount(judged.verdict[~usable], minlength=len(Verdict))
+    reasons = ", ".join(f"{left_out[reason]:,} {reason.label}" for reason in Verdict if left_out[reason])
+    return TimedIds(events, [f"Some rows of {path} were left out: {reasons}."] if reasons else [])
+
+
+def _judged(path: str, options: FileOptions, wall: WallSettings) -> Iterator[Judged]:
+    for source in open_sources([path], msgspec.structs.replace(options, needs_location=False)):
+        yield from source.judged(Rules(wall), now_ms())
+
+
+def _usable(judged: Judged) -> Mask:
+    return np.isin(judged.verdict, _USABLE)
+
+
+def _is_plain_list(path: str) -> bool:
+    """One column, or an array of text, cannot hold a privacy signal. Anything else is read as a log."""
+    if path == "-" or not Path(path).is_file():
+        return False
+    head = Content(path).head
+    return (
+        not head.startswith(b"PAR1")
+        and b"{" not in head
+        and bool(re.match(rb'\s*\[\s*"', head) or not re.search(rb"[,;\t|]", head))
+    )

@@ -1,0 +1,46 @@
+import gzip
+import json
+
+import pytest
+
+from streams.errors import GeosimError
+from streams.files.ids import IdList, read_ids
+
+A, B = "6513270e-269e-4d37-b2a7-4de452e6b438", "5d9dc9f8-1818-4811-892f-902bd23f0824"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{A}\n{B}",
+        f"\ufeffIDFA\r\n{A.upper()}\r\n\r\n {B.replace('-', '')} \r\n",
+        f"Best customers 2026\n\nphones\n{A}\n# the next one asked twice\n{B}\n",
+        f'Export\nname;Device IDs;id\n"Doe; J";{A};1\n;;\nRoe;{B};2\n',
+        f"1,{A},x\n2,{B},y\n",
+        f"rank\tphone\n1\t{A}\n2\t{B}\n",
+        f"{A}, {B}",
+        f'"{A}",\r"{B}",\r',
+        json.dumps([A, B], indent=1),
+        f'{{"device_id": "{A}"}}\n{{"device_id": "{B}"}}',
+        gzip.compress(f"{A}\n{B}".encode()),
+    ],
+)
+def test_a_list_as_people_save_it(desk, text):
+    assert read_ids(desk.save(text)) == IdList([A, B], 2, 0, [])
+
+
+def test_every_entry_is_accounted_for(desk):
+    found = read_ids(desk.save(f"user\n00123\n123\nnull\n\n{A}\n{A.upper()}\n1.2E+15\n"))
+    assert found == IdList(["00123", "123", A], 6, 1, [4, 8])
+
+
+def test_a_first_id_is_not_taken_for_a_heading(desk):
+    assert read_ids(desk.save("alice\nbob\ncarol7\n")).ids == ["alice", "bob", "carol7"]
+    assert read_ids(desk.save(f"alice\n{A}\n123\n")).ids == ["alice", A, "123"]
+    assert read_ids(desk.save("36070\n5\n")).ids == ["36070", "5"]
+
+
+@pytest.mark.parametrize("text", ["1,2\n3,4\n", f"{A},{B}\n{B},{A}\n", f"idfa,gaid\n{A},{B}\n", A.encode("utf-16")])
+def test_an_ambiguous_list_is_refused(desk, text):
+    with pytest.raises(GeosimError, match=r"device_id|UTF-8"):
+        read_ids(desk.save(text))
