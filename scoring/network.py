@@ -34,6 +34,7 @@ class Query(NamedTuple):
     metric: str = "count_w"
     timing: str = "any"
     top: int = 10
+    model: tuple[float, ...] = ()
 
 
 class Graph(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import NO_KEYS, Floats, Ints, Keys, order, ranges
+from scoring.arrays import NO_KEYS, Floats, Ints, Keys, Mask, order, ranges
 
 DECIMALS = 10
 """Strengths are rounded to this, so that the order of a floating-point sum cannot break a tie."""
@@ -20,6 +20,19 @@ class Ranking:
     device: Keys
     strength: Floats
     shared: Ints
+
+    @property
+    def seed(self) -> Ints:
+        """The number of each entry's seed."""
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
+    def heads(self, keep: Mask) -> "Ranking":
+        """The lists cut short, between two strengths: so a list that loses entries has none tied."""
+        if keep.all():
+            return self
+        sizes = np.bincount(self.seed[keep], minlength=len(self.sizes))
+        tied = np.where(sizes == self.sizes, self.tied, 0)
+        return Ranking(sizes, tied, self.device[keep], self.strength[keep], self.shared[keep])
 
     @staticmethod
     def join(parts: Sequence["Ranking"]) -> "Ranking":

@@ -42,20 +42,6 @@ class SourceReceipt(Struct):
     notes: list[str]
 
 
-class SeedReceipt(Struct):
-    campaign: str
-    metric: str
-    timing: str
-    top: int
-    read: int
-    invalid: int
-    duplicate: int
-    seen: int
-    """How many of the list are in the window."""
-    seeds: int
-    """The campaign's size now."""
-
-
 class Forgotten(Struct):
     device: str
     found: bool
@@ -68,7 +54,8 @@ class ForgetReceipt(Struct):
 
 class Visit(Struct):
     device: str
-    location: str
+    at: str
+    """The key of a location or a publisher, or a city's GeoNames id."""
     start: int | None
     """The start of the two-hour slot in epoch milliseconds, or None if the sighting had no time."""
     count: int
@@ -80,7 +67,10 @@ class Held(Struct):
     device: str
     forgotten: bool
     seed_of: list[str]
-    visits: list[Visit]
+    in_holdout_of: list[str]
+    locations: list[Visit]
+    publishers: list[Visit]
+    cities: list[Visit]
 
 
 class ErasureList(Struct):

@@ -1,10 +1,14 @@
 """What users can ask. A call is one value, whether it stays in the process or travels as a request body."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from streams import answers
+from streams.campaigns import answers as campaigns
+
+MIN_AUDIENCE = 100
+ATTRIBUTION_DAYS = 30
 
 
 class Call(Struct, forbid_unknown_fields=True):
@@ -36,17 +40,106 @@ class GetNeighbours(Call):
     top: int = 10
 
 
-class AddSeeds(Call):
-    """Settings that are left out stay as they are."""
+class Explain(Call):
+    """Two devices in all: raw ids first, then keys."""
+
+    path = "/api/explain"
+    answer = campaigns.Explanation
+
+    ids: list[str] = []
+    keys: list[str] = []
+    metric: str = "count_w"
+    timing: str = "any"
+
+
+class UseModel(Call):
+    """No weights go back to the shipped ones."""
+
+    path = "/api/model"
+    answer = list[float]
+
+    weights: list[float]
+
+
+class ListCampaigns(Call):
+    path = "/api/campaigns"
+    answer = list[campaigns.CampaignSummary]
+
+
+class SeedCampaign(Call):
+    """Makes or changes a campaign. Settings that are left out stay as they are."""
 
     path = "/api/campaigns/seed"
-    answer = answers.SeedReceipt
+    answer = campaigns.SeedReceipt
 
     campaign: str
-    ids: list[str]
+    ids: list[str] = []
+    publishers: list[str] = []
+    places: list[str] = []
+    replace: bool = False
+    preset: str | None = None
     metric: str | None = None
     timing: str | None = None
     top: int | None = None
+    min_strength: float | None = None
+    strict: bool | None = None
+    hops: int | None = None
+    decay: float | None = None
+    include_seeds: bool | None = None
+    expires: str | None = None
+
+
+class UnseedCampaign(Call):
+    path = "/api/campaigns/unseed"
+    answer = campaigns.UnseedReceipt
+
+    campaign: str
+    ids: list[str]
+
+
+class DeleteCampaign(Call):
+    path = "/api/campaigns/delete"
+    answer = campaigns.UnseedReceipt
+
+    campaign: str
+
+
+class ShowCampaign(Call):
+    path = "/api/campaigns/show"
+    answer = campaigns.CampaignReport
+
+    campaign: str
+    targeted: list[str] = []
+
+
+class GetAudience(Call):
+    path = "/api/campaigns/audience"
+    answer = campaigns.Members
+
+    campaign: str
+    targeted: list[str] = []
+    min_size: int = MIN_AUDIENCE
+
+
+class HoldOut(Call):
+    path = "/api/campaigns/holdout"
+    answer = campaigns.CampaignSummary
+
+    campaign: str
+    share: float
+    random_seed: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Measure(Call):
+    """Each event is a raw id and a time in epoch milliseconds."""
+
+    path = "/api/campaigns/measure"
+    answer = campaigns.Measurement
+
+    campaign: str
+    exposures: list[tuple[str, int]]
+    conversions: list[tuple[str, int]]
+    attribution_days: float = ATTRIBUTION_DAYS
 
 
 class Forget(Call):
@@ -75,4 +168,4 @@ class InheritErasures(Call):
     erasures: answers.ErasureList
 
 
-CALLS = (GetStatus, GetKeys, GetNeighbours, AddSeeds, Forget, GetHeld, GetErasures, InheritErasures)
+CALLS = tuple(Call.__subclasses__())

@@ -1,10 +1,12 @@
 """Checks on what users pass in, whichever way it comes."""
 
+import re
 from collections.abc import Sequence
 
 from scoring.metrics import METRICS
 from scoring.network import Query
 from scoring.slots import TIMINGS
+from streams.clock import DAY_MS
 from streams.errors import GeosimError
 from streams.wall.ids import canonical_device
 
@@ -35,3 +37,20 @@ def checked_ids(ids: Sequence[str]) -> list[str]:
             raise GeosimError(f"Id number {number} is no usable device id: it is empty, zeroed or a placeholder.")
         canonical.append(device)
     return canonical
+
+
+def checked_time(what: str, text: str, now_ms: int) -> int:
+    """A time to come, given as such or as days or hours from now."""
+    from streams.wall.times import Times
+
+    if ahead := re.fullmatch(r"(\d{1,5})([dh])", text):
+        time = now_ms + int(ahead[1]) * (DAY_MS if ahead[2] == "d" else DAY_MS // 24)
+    else:
+        time = Times("UTC").option(what, text)
+    if time <= now_ms:
+        raise GeosimError(f"{what} must be in the future.")
+    return time
+
+
+def checked_model(weights: Sequence[float]) -> tuple[float, ...]:
+    return tuple(weights)

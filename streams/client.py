@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, Self, cast
 
+import msgspec
+
 from streams import answers, calls
+from streams.campaigns import answers as told
 from streams.errors import GeosimError
 from streams.wall.keys import Secret
 
@@ -52,17 +55,57 @@ class Client(ABC):
         call = calls.GetNeighbours(_texts(ids), _texts(keys), metric, timing, top)
         return cast(list[answers.Neighbours], self._ask(call))
 
-    def seed(
+    def explain(
+        self, ids: Iterable[Id] = (), *, keys: Iterable[str] = (), metric: str = "count_w", timing: str = "any"
+    ) -> told.Explanation:
+        """The locations behind the link between two devices, given as raw ids, as keys, or one of each."""
+        return cast(told.Explanation, self._ask(calls.Explain(_texts(ids), _texts(keys), metric, timing)))
+
+    def use_model(self, weights: Iterable[float]) -> None:
+        """Scores `match` with weights from `geosim study fit`, or with none, with the shipped ones."""
+        self._ask(calls.UseModel(list(map(float, weights))))
+
+    def campaigns(self) -> list[told.CampaignSummary]:
+        return cast(list[told.CampaignSummary], self._ask(calls.ListCampaigns()))
+
+    def seed(self, campaign: str, ids: Iterable[Id] = (), **settings: Any) -> told.SeedReceipt:
+        """Adds seeds to a campaign, which is made if it is new. docs/campaigns.md lists the settings."""
+        try:
+            call = msgspec.convert({"campaign": campaign, "ids": _texts(ids), **settings}, calls.SeedCampaign)
+        except msgspec.ValidationError as error:
+            raise GeosimError(f"A campaign setting is wrong: {error}.") from None
+        return cast(told.SeedReceipt, self._ask(call))
+
+    def unseed(self, campaign: str, ids: Iterable[Id]) -> told.UnseedReceipt:
+        return cast(told.UnseedReceipt, self._ask(calls.UnseedCampaign(campaign, _texts(ids))))
+
+    def delete(self, campaign: str) -> told.UnseedReceipt:
+        return cast(told.UnseedReceipt, self._ask(calls.DeleteCampaign(campaign)))
+
+    def show(self, campaign: str, *, targeted: Iterable[Id] = ()) -> told.CampaignReport:
+        """A campaign's size, its reach beyond the seeds and `targeted`, and its size against threshold."""
+        return cast(told.CampaignReport, self._ask(calls.ShowCampaign(campaign, _texts(targeted))))
+
+    def audience(
+        self, campaign: str, *, targeted: Iterable[Id] = (), min_size: int = calls.MIN_AUDIENCE
+    ) -> told.Members:
+        return cast(told.Members, self._ask(calls.GetAudience(campaign, _texts(targeted), min_size)))
+
+    def hold_out(self, campaign: str, share: float, *, random_seed: int | None = None) -> told.CampaignSummary:
+        """Withholds a share of the seeds, with their neighbourhoods, as controls."""
+        return cast(told.CampaignSummary, self._ask(calls.HoldOut(campaign, share, random_seed)))
+
+    def measure(
         self,
         campaign: str,
-        ids: Iterable[Id],
+        exposures: Iterable[tuple[Id, int]],
+        conversions: Iterable[tuple[Id, int]],
         *,
-        metric: str | None = None,
-        timing: str | None = None,
-        top: int | None = None,
-    ) -> answers.SeedReceipt:
-        """Adds seeds to a campaign, which is made if it is new."""
-        return cast(answers.SeedReceipt, self._ask(calls.AddSeeds(campaign, _texts(ids), metric, timing, top)))
+        attribution_days: float = calls.ATTRIBUTION_DAYS,
+    ) -> told.Measurement:
+        """Each event is a raw id and a time in epoch milliseconds."""
+        seen, bought = ([(str(device), int(ms)) for device, ms in events] for events in (exposures, conversions))
+        return cast(told.Measurement, self._ask(calls.Measure(campaign, seen, bought, attribution_days)))
 
     def forget(self, ids: Iterable[Id]) -> answers.ForgetReceipt:
         """Erases devices for good."""

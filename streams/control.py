@@ -7,16 +7,18 @@ like any other, so a replayed addition cannot undo it. Only superseded entries a
 import zlib
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import msgspec
 import numpy as np
 
-from scoring.arrays import Keys, among
-from scoring.network import Query
+from scoring.arrays import NO_KEYS, Keys, among
+from scoring.experiment import Design
 from streams import codec
 from streams.aggregation.erasures import Erasures
 from streams.answers import Receipt
+from streams.campaigns.answers import Holdout
+from streams.campaigns.plan import Plan
 from streams.settings import Settings
 
 Version = tuple[int, int]
@@ -40,13 +42,35 @@ class Setup(_Entry, frozen=True):
         return "setup"
 
 
+class Model(_Entry, frozen=True):
+    weights: tuple[float, ...]
+    """Of the `match` metric, in place of the shipped ones."""
+
+    @property
+    def subject(self) -> str:
+        return "model"
+
+
 class Campaign(_Entry, frozen=True):
     name: str
-    query: Query
+    plan: Plan = Plan()
+    deleted: bool = False
+    holdout: Holdout | None = None
+    groups: tuple[str, ...] = ()
+    """The labels of the parts of the holdout's design."""
 
     @property
     def subject(self) -> str:
         return f"campaign/{self.name}"
+
+
+class Groups(_Entry, frozen=True):
+    label: str
+    part: bytes
+
+    @property
+    def subject(self) -> str:
+        return f"groups/{self.label}"
 
 
 class Seed(_Entry, frozen=True):
@@ -85,7 +109,7 @@ class Load(_Entry, frozen=True):
         return f"load/{self.source}"
 
 
-Entry = Setup | Campaign | Seed | Erasure | Load
+Entry = Setup | Model | Campaign | Groups | Seed | Erasure | Load
 E = TypeVar("E", bound=Entry)
 
 
@@ -102,7 +126,10 @@ class Control:
         self._entries: dict[str, Entry] = {}
         self._members: dict[str, set[int]] = {}
         self._seeds: dict[str, Keys] = {}
+        self._withheld: dict[str, Keys] = {}
         self._erased: dict[int, int] = {}
+        self.revision = 0
+        """Goes up with each entry that is news."""
 
     def read(self, value: bytes) -> None:
         codec.require_format(_decode_format(value).format, "A control record")
@@ -110,9 +137,11 @@ class Control:
         if not self._is_news(entry):
             return
         self._entries[entry.subject] = entry
+        self.revision += 1
         match entry:
             case Campaign():
                 self._members.setdefault(entry.name, set())
+                self._withheld.pop(entry.name, None)
             case Seed():
                 members = self._members.setdefault(entry.campaign, set())
                 (members.add if entry.active else members.discard)(int(entry.device, 16))
@@ -149,12 +178,38 @@ class Control:
         return entry if isinstance(entry, Load) else None
 
     @property
-    def campaigns(self) -> list[str]:
-        return sorted(self._members)
+    def model(self) -> tuple[float, ...]:
+        entry = self._entries.get("model")
+        return entry.weights if isinstance(entry, Model) else ()
 
-    def query(self, campaign: str) -> Query:
-        entry = self._entries.get(f"campaign/{campaign}")
-        return entry.query if isinstance(entry, Campaign) else Query()
+    @property
+    def campaigns(self) -> list[str]:
+        return sorted(name for name, seeds in self._members.items() if seeds or not self.campaign(name).deleted)
+
+    def campaign(self, name: str) -> Campaign:
+        """A campaign that only its seeds name has the defaults."""
+        entry = self._entries.get(f"campaign/{name}")
+        return entry if isinstance(entry, Campaign) else Campaign(name, version=(0, 0))
+
+    def plan(self, campaign: str) -> Plan:
+        return self.campaign(campaign).plan
+
+    def design(self, campaign: str) -> Design | None:
+        data = b"".join(groups.part for groups in self._groups(campaign))
+        return codec.decode(data, Design, "A holdout") if data else None
+
+    def withheld(self, campaign: str) -> Keys:
+        if campaign not in self._withheld:
+            design = self.design(campaign)
+            self._withheld[campaign] = design.controls if design else NO_KEYS
+        return self._withheld[campaign]
+
+    def blanked_groups(self, campaign: str) -> list[Groups]:
+        """The entries that take a campaign's design out of the log."""
+        return [Groups(groups.label, b"", version=(1, 0)) for groups in self._groups(campaign)]
+
+    def _groups(self, campaign: str) -> list[Groups]:
+        return [cast(Groups, self._entries[f"groups/{label}"]) for label in self.campaign(campaign).groups]
 
     def seeds(self, campaign: str) -> Keys:
         """The active seeds, sorted. It is the same array for as long as they stay the same."""

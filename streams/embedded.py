@@ -129,7 +129,7 @@ class Engine:
 
     def rows(self, kind: Kind) -> Visits:
         """All visible rows of a kind, folded, in memory."""
-        found = []
+        found: list[Visits] = []
         for shard in self.shards.held.values():
             with shard.scan(kind, self.span(), self.control.erasures) as scan:
                 found += map(Visits.merge, scan)

@@ -1,15 +1,17 @@
 """A person's rights over what is held: erasure and access."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from scoring.arrays import among, distinct
 from scoring.slots import LAST_SLOT, SLOT_MS, UNDATED
 from streams import answers
+from streams.campaigns.measuring import drop_from_groups
 from streams.checks import checked_ids
 from streams.control import Erasure
 from streams.errors import GeosimError
+from streams.frames import Kind
 from streams.node import Node
 from streams.wall.ids import device_forms
 from streams.wall.keys import key_text, keys_of
@@ -25,6 +27,7 @@ async def forget(node: Node, ids: Sequence[str]) -> answers.ForgetReceipt:
     for campaign in node.control.campaigns:
         found |= among(keys, node.control.seeds(campaign))
     await node.write(_erasures(blocks))
+    await drop_from_groups(node, distinct(keys))
 
     devices, start = [], 0
     for some in forms:
@@ -48,16 +51,26 @@ async def inherit(node: Node, erasures: answers.ErasureList) -> int:
 
 async def held(node: Node, device: str) -> answers.Held:
     keys = node.secret.devices.keys(device_forms(checked_ids([device])[0]))
-    rows = await (await node.graph()).history(distinct(keys))
-    control = node.control
+    graph, control = await node.graph(), node.control
+
+    async def visits(kind: Kind, name: Callable[[int], str] = key_text) -> list[answers.Visit]:
+        rows = await graph.history(distinct(keys), kind)
+        return [
+            answers.Visit(key_text(key), name(other), None if slot == UNDATED else slot * SLOT_MS, count)
+            for key, other, slot, count in zip(*(column.tolist() for column in rows.columns), strict=True)
+        ]
+
+    designs = {campaign: control.design(campaign) for campaign in control.campaigns}
     return answers.Held(
         device=key_text(keys[0]),
         forgotten=bool(among(keys[:1], control.erasures.forgotten).any()),
         seed_of=[campaign for campaign in control.campaigns if among(keys, control.seeds(campaign)).any()],
-        visits=[
-            answers.Visit(key_text(key), key_text(location), None if slot == UNDATED else slot * SLOT_MS, count)
-            for key, location, slot, count in zip(*(column.tolist() for column in rows.columns), strict=True)
+        in_holdout_of=[
+            campaign for campaign, design in designs.items() if design and np.isin(keys, design.device).any()
         ],
+        locations=await visits(Kind.PROFILE),
+        publishers=await visits(Kind.PUBLISHER),
+        cities=await visits(Kind.CITY, str),
     )
 
 

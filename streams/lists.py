@@ -1,6 +1,7 @@
 """One seed's neighbour list in a few bytes, so that a scorer can remember all that it has published."""
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +26,8 @@ class PackedList(NamedTuple):
             update.metric,
             update.tied,
             bytes.fromhex("".join(neighbour.device for neighbour in listed)),
-            np.array([neighbour.shared for neighbour in listed], np.int64).tobytes(),
-            np.array([neighbour.strength for neighbour in listed], np.float64).tobytes(),
+            array("q", [neighbour.shared for neighbour in listed]).tobytes(),
+            array("d", [neighbour.strength for neighbour in listed]).tobytes(),
         )
 
     def entries(self) -> list[Neighbour]:
@@ -48,3 +49,13 @@ def packed_lists(ranking: Ranking, metric: str) -> Iterator[PackedList]:
     for end, tied in zip((ranking.sizes.cumsum() * 8).tolist(), ranking.tied.tolist(), strict=True):
         yield PackedList(metric, tied, devices[start:end], shared[start:end], strengths[start:end])
         start = end
+
+
+def unpacked(lists: Collection[PackedList]) -> Ranking:
+    return Ranking(
+        np.array([len(one.devices) // 8 for one in lists], np.int64),
+        np.array([one.tied for one in lists], np.int64),
+        np.frombuffer(b"".join([one.devices for one in lists]), ">u8").astype(np.uint64),
+        np.frombuffer(b"".join([one.strengths for one in lists]), np.float64),
+        np.frombuffer(b"".join([one.shared for one in lists]), np.int64),
+    )

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from scoring.arrays import NO_KEYS, Ints, Mask, among, distinct, find
-from scoring.network import Query, neighbours
+from scoring.reach import Reach, lists
 from scoring.slots import Span
 from streams.aggregation.census import Stamp
 from streams.answers import Update
+from streams.campaigns.seeds import seeds_of
 from streams.clock import Clock
 from streams.control import Control
 from streams.frames import shard_of
@@ -24,7 +25,7 @@ from streams.wall.keys import key_text
 
 SEEDS_AT_ONCE = 25_000
 
-_CLEAN = np.iinfo(np.int64).max
+_NEW, _CLEAN = 0, np.iinfo(np.int64).max
 
 
 class Change(NamedTuple):
@@ -44,9 +45,9 @@ class Basis(NamedTuple):
 
 class _Campaign:
     def __init__(self) -> None:
-        self.query = Query()
-        self.listed = NO_KEYS
-        """All of the campaign's seeds, as the control log gave them."""
+        self.reach: Reach | None = None
+        self.found_from: tuple[object, ...] = ()
+        """What `seeds` was worked out from."""
         self.seeds = NO_KEYS
         self.due: Ints = np.empty(0, np.int64)
         """The round since which each seed has waited to be scored."""
@@ -77,6 +78,10 @@ class Scorer:
     def waiting(self) -> bool:
         return any((campaign.due != _CLEAN).any() for campaign in self._campaigns.values())
 
+    @property
+    def has_newcomers(self) -> bool:
+        return any((campaign.due == _NEW).any() for campaign in self._campaigns.values())
+
     def observe(self, name: str, seed: int, update: Update | None) -> None:
         """Takes a record of the output topic as the last one sent, and checks it in the next round."""
         campaign = self._campaigns.setdefault(name, _Campaign())
@@ -91,23 +96,26 @@ class Scorer:
         self._round += 1
         graph = await ShardedGraph.open(hosts, span, self._cursors)
         self._cursors = graph.cursors
-        self._follow_control()
         self._mark(graph)
+        await self._follow_control(graph)
         changes = await self._score(graph) if self.waiting else []
         return [*changes, *self._departures()]
 
-    def _follow_control(self) -> None:
-        for name in self._control.campaigns:
-            campaign = self._campaigns.setdefault(name, _Campaign())
-            if (listed := self._control.seeds(name)) is not campaign.listed:
-                seeds = listed[self._owned[shard_of(listed, len(self._owned))]]
-                due = np.full(len(seeds), self._round)
+    async def _follow_control(self, graph: ShardedGraph) -> None:
+        control, now = self._control, self._clock()
+        for name in {*control.campaigns, *self._campaigns}:
+            campaign, plan = self._campaigns.setdefault(name, _Campaign()), control.plan(name)
+            found_from = (control.revision, plan.has_expired(now), plan.has_rules and self.basis)
+            if found_from != campaign.found_from:
+                seeds = await seeds_of(graph, control, name, now, self._owned.nonzero()[0].tolist())
+                seeds = seeds[self._owned[shard_of(seeds, len(self._owned))]]
+                due = np.full(len(seeds), _NEW)
                 stayed, at = find(seeds, campaign.seeds)
                 due[stayed] = campaign.due[at]
-                campaign.listed, campaign.seeds, campaign.due = listed, seeds, due
-                campaign.shrunk = True
-            if (query := self._control.query(name)) != campaign.query:
-                campaign.query = query
+                campaign.shrunk |= len(at) < len(campaign.seeds)
+                campaign.found_from, campaign.seeds, campaign.due = found_from, seeds, due
+            if (reach := plan.reach(control.model)) != campaign.reach:
+                campaign.reach = reach
                 campaign.mark(slice(None), self._round)
 
     def _mark(self, graph: ShardedGraph) -> None:
@@ -129,13 +137,14 @@ class Scorer:
         oldest = campaign.due.argsort(kind="stable")[:SEEDS_AT_ONCE]
         chosen = np.sort(oldest[campaign.due[oldest] != _CLEAN])
         seeds = campaign.seeds[chosen]
-        ranking, profiles = await neighbours(graph, seeds, campaign.query)
+        assert campaign.reach
+        ranking, profiles = await lists(graph, seeds, campaign.reach)
         campaign.due[chosen] = _CLEAN
         others = ~among(campaign.watcher, seeds) & among(campaign.watcher, campaign.seeds)
         campaign.watcher = np.concatenate([campaign.watcher[others], profiles.key])
         campaign.watched = np.concatenate([campaign.watched[others], profiles.other])
 
-        changes, metric, now = [], campaign.query.metric, self._clock()
+        changes, metric, now = [], campaign.reach.query.metric, self._clock()
         for seed, new in zip(seeds.tolist(), packed_lists(ranking, metric), strict=True):
             old = campaign.sent.get(seed)
             if old is None or not old.stands_for(new):

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scoring.arrays import Keys, among, distinct
+from scoring.arrays import Keys, distinct
+from scoring.explain import explain
 from scoring.network import neighbours
 from streams import answers, calls, forgetting
-from streams.checks import checked_campaign, checked_ids, checked_query
-from streams.control import Campaign, Entry, Seed
+from streams.campaigns import managing, measuring
+from streams.campaigns.answers import Explanation, SharedLocation
+from streams.checks import checked_ids, checked_model, checked_query
+from streams.control import Model
+from streams.errors import GeosimError
 from streams.lists import packed_lists
 from streams.node import Node
-from streams.wall.ids import canonical_device
 from streams.wall.keys import key_text, parse_key
 
 
@@ -23,8 +26,27 @@ async def answer(node: Node, call: calls.Call) -> object:
             return list(map(key_text, _keys(node, call.ids).tolist()))
         case calls.GetNeighbours():
             return await neighbour_lists(node, call)
-        case calls.AddSeeds():
-            return await _add_seeds(node, call)
+        case calls.Explain():
+            return await _explain(node, call)
+        case calls.UseModel():
+            await node.write([node.control.winning(Model(checked_model(call.weights), version=(node.clock(), 0)))])
+            return node.control.model
+        case calls.ListCampaigns():
+            return [managing.summary(node, campaign) for campaign in node.control.campaigns]
+        case calls.SeedCampaign():
+            return await managing.seed(node, call)
+        case calls.UnseedCampaign():
+            return await managing.unseed(node, call)
+        case calls.DeleteCampaign():
+            return await managing.delete(node, call)
+        case calls.ShowCampaign():
+            return await managing.show(node, call)
+        case calls.GetAudience():
+            return await managing.members(node, call)
+        case calls.HoldOut():
+            return await measuring.hold_out(node, call)
+        case calls.Measure():
+            return await measuring.measure(node, call)
         case calls.Forget():
             return await forgetting.forget(node, call.ids)
         case calls.GetHeld():
@@ -41,34 +63,26 @@ def _keys(node: Node, ids: Sequence[str]) -> Keys:
 
 
 async def neighbour_lists(node: Node, call: calls.GetNeighbours) -> list[answers.Neighbours]:
-    query = checked_query(call.metric, call.timing, call.top)
-    asked = [*(_keys(node, call.ids).tolist() if call.ids else []), *map(parse_key, call.keys)]
+    query = checked_query(call.metric, call.timing, call.top)._replace(model=node.control.model)
+    asked = _devices(node, call)
     seeds = distinct(np.array(asked, np.uint64))
     ranking, _ = await neighbours(await node.graph(), seeds, query)
     lists = dict(zip(seeds.tolist(), packed_lists(ranking, query.metric), strict=True))
     return [answers.Neighbours(key_text(key), query.metric, lists[key].tied, lists[key].entries()) for key in asked]
 
 
-async def _add_seeds(node: Node, call: calls.AddSeeds) -> answers.SeedReceipt:
-    name, control, now = checked_campaign(call.campaign), node.control, node.clock()
-    old = control.query(name)
-    query = checked_query(
-        call.metric or old.metric, call.timing or old.timing, old.top if call.top is None else call.top
-    )
-    usable = [device for device in map(canonical_device, call.ids) if device is not None]
-    keys = distinct(node.secret.devices.keys(usable))
-    # This read comes first, so that a call that fails with it has changed nothing.
-    seen = among(keys, (await (await node.graph()).profiles(keys, "any")).key)
+async def _explain(node: Node, call: calls.Explain) -> Explanation:
+    query = checked_query(call.metric, call.timing, 0)._replace(model=node.control.model)
+    if len(pair := _devices(node, call)) != 2:
+        raise GeosimError("A link is between two devices: give two ids or keys.")
+    strength, reasons = await explain(await node.graph(), np.array(pair[:1], np.uint64), pair[1], query)
+    locations = [
+        SharedLocation(key_text(reason.location), None if query.timing == "any" else reason.period, *reason[2:])
+        for reason in reasons
+    ]
+    return Explanation(key_text(pair[0]), key_text(pair[1]), query.metric, query.timing, strength, locations)
 
-    entries: list[Entry] = [Campaign(name, query, version=(now, 0))]
-    entries += [Seed(name, key_text(key), active=True, version=(now, 0)) for key in keys.tolist()]
-    await node.write([control.winning(entry) for entry in entries])
-    return answers.SeedReceipt(
-        name,
-        *query,
-        read=len(call.ids),
-        invalid=len(call.ids) - len(usable),
-        duplicate=len(usable) - len(keys),
-        seen=int(seen.sum()),
-        seeds=len(control.seeds(name)),
-    )
+
+def _devices(node: Node, call: calls.GetNeighbours | calls.Explain) -> list[int]:
+    """Keys need no secret, so a store that was opened without its own can still answer for them."""
+    return [*(_keys(node, call.ids).tolist() if call.ids else []), *map(parse_key, call.keys)]

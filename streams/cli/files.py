@@ -10,32 +10,25 @@ import click
 
 from streams.answers import Receipt
 from streams.cli import options
-from streams.cli.options import Given, option
 from streams.cli.output import json_lines, say, table
 from streams.clock import now_ms
 
 if TYPE_CHECKING:
-    from streams.files.source import FileOptions
     from streams.loading import Progress
 
 EVENTS_SHOWN = 20
 
-_reading = options.several(
-    option("--column", "columns", multiple=True, metavar="FIELD=NAME", help="The column that holds a field."),
-    option("--time-format", metavar="F", help="s, ms, us, ns, or strptime codes."),
-    option("--time", metavar="TIME", help="The time of rows that have none."),
-    options.wall,
-)
-
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@options.several(options.data, options.kafka, options.secret, options.window, options.limits, _reading, options.as_json)
+@options.several(
+    options.data, options.kafka, options.secret, options.window, options.limits, options.reading, options.as_json
+)
 def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Load files or folders (- for standard input) into a store or a cluster, each exactly once."""
     from streams.files.source import open_sources
 
-    reading = _file_options(given)
+    reading = options.file_options(given)
     with _progress_bar() as progress:
         if options.either(given, "data", "broker") == "broker":
             import asyncio
@@ -61,13 +54,13 @@ def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
 @click.command()
 @click.argument("file")
-@options.several(_reading, options.as_json)
+@options.several(options.reading, options.as_json)
 def check(file: str, as_json: bool, **given: Any) -> None:
     """Show how a file would be read. It stores nothing, and prints raw ids and locations."""
     from streams.files.source import open_sources
 
     wall = options.wall_settings(given)
-    for source in open_sources([file], _file_options(given)):
+    for source in open_sources([file], options.file_options(given)):
         events = source.check(wall, now_ms())
         if as_json:
             json_lines(events)
@@ -82,15 +75,6 @@ def check(file: str, as_json: bool, **given: Any) -> None:
         table(counts.most_common(), ["verdict", "events"])
         for note in source.notes:
             say(note)
-
-
-def _file_options(given: Given) -> "FileOptions":
-    from streams.files.source import FileOptions
-
-    if any("=" not in column for column in given["columns"]):
-        raise click.UsageError("--column takes FIELD=NAME, such as place=device_ip.")
-    columns = options.pairs("--column", given["columns"])
-    return FileOptions(columns=columns, time_format=given["time_format"], time=given["time"])
 
 
 @contextmanager

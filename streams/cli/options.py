@@ -11,6 +11,8 @@ from streams.errors import GeosimError
 if TYPE_CHECKING:
     from streams.client import Client
     from streams.embedded import Engine
+    from streams.files.ids import IdList
+    from streams.files.source import FileOptions
     from streams.kafka.cluster import Membership
     from streams.kafka.topics import Topics
     from streams.wall.settings import WallSettings
@@ -22,7 +24,7 @@ PATH = click.Path(path_type=Path)
 
 
 def option(flag: str, *name: str, **details: Any) -> Callable[[F], F]:
-    return click.option(flag, *name, envvar="GEOSIM_" + flag[2:].upper().replace("-", "_"), **details)
+    return click.option(flag, *name, envvar="GEOSIM_" + flag.split("/")[0][2:].upper().replace("-", "_"), **details)
 
 
 def several(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -89,6 +91,13 @@ wall = several(
     option("--timezone", help="Of times that name none.  [default: UTC]"),
     option("--decoder", metavar="MODULE:FUNCTION", help="Turns a Kafka record in another encoding into events."),
 )
+reading = several(
+    option("--column", "columns", multiple=True, metavar="FIELD=NAME", help="The column that holds a field."),
+    option("--time-format", metavar="F", help="s, ms, us, ns, or strptime codes."),
+    option("--time", metavar="TIME", help="The time of rows that have none."),
+    wall,
+)
+targeted = option("--targeted", metavar="FILE", help="Ids that you reach already, which add no reach.")
 _WALL = (
     *("location", "cell_resolution", "location_bits", "tcf_vendor", "exclude_ranges", "sensitive_places"),
     *("exchanges", "since", "until", "timezone", "decoder"),
@@ -140,6 +149,23 @@ def engine(given: Given, *, create: bool) -> "Engine":
         window=given.get("window"),
         limits=_limits(given),
     )
+
+
+def file_options(given: Given) -> "FileOptions":
+    from streams.files.source import FileOptions
+
+    if any("=" not in column for column in given["columns"]):
+        raise click.UsageError("--column takes FIELD=NAME, such as place=device_ip.")
+    columns = pairs("--column", given["columns"])
+    return FileOptions(columns=columns, time_format=given["time_format"], time=given["time"])
+
+
+def id_list(file: str) -> "IdList":
+    from streams.files.ids import read_ids
+
+    if not (listed := read_ids(file)).ids:
+        raise GeosimError(f"{file} holds no usable device id.")
+    return listed
 
 
 def wall_settings(given: Given) -> "WallSettings":

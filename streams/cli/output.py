@@ -11,9 +11,9 @@ def json_lines(values: Iterable[object]) -> None:
     sys.stdout.buffer.writelines(encode(value) + b"\n" for value in values)
 
 
-def say(text: str = "") -> None:
+def say(text: str = "", *, err: bool = False) -> None:
     """Users' text may hold control characters, which a terminal would obey."""
-    print("".join(letter if letter.isprintable() else "?" for letter in text))
+    print("".join(letter if letter.isprintable() else "?" for letter in text), file=sys.stderr if err else sys.stdout)
 
 
 def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
@@ -28,6 +28,8 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:,.4f}"
     return f"{value:,}" if isinstance(value, int) else str(value)

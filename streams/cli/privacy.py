@@ -19,9 +19,7 @@ from streams.errors import GeosimError
 def forget(ids: tuple[str, ...], file: str | None, as_json: bool, **given: Any) -> None:
     """Erase devices for good: what is held, and whatever comes later."""
     if file is not None:
-        from streams.files.ids import read_ids
-
-        listed = read_ids(file)
+        listed = options.id_list(file)
         if listed.invalid_lines:
             raise GeosimError(
                 f"Line {listed.invalid_lines[0]} of {file} is no usable device id, so nothing was erased."
@@ -51,15 +49,13 @@ def export(device: str, as_json: bool, **given: Any) -> None:
     if as_json:
         json_lines([held])
         return
-    table(
-        [
-            ("device", held.device),
-            ("forgotten", "yes" if held.forgotten else "no"),
-            ("seed of", ", ".join(held.seed_of)),
-        ]
-    )
-    rows = ((visit.device, visit.location, _slot_text(visit.start), visit.count) for visit in held.visits)
-    table(rows, ["key", "location", "two hours from (UTC)", "count"])
+    campaigns = ("seed of", ", ".join(held.seed_of)), ("in the holdout of", ", ".join(held.in_holdout_of))
+    table([("device", held.device), ("forgotten", held.forgotten), *campaigns])
+    for title, visits in ("location", held.locations), ("publisher", held.publishers), ("city", held.cities):
+        if visits:
+            say()
+            rows = ((visit.device, visit.at, _slot_text(visit.start), visit.count) for visit in visits)
+            table(rows, ["key", title, "two hours from (UTC)", "count"])
 
 
 @click.command()

@@ -3,6 +3,7 @@
 from typing import Any
 
 import click
+import msgspec
 
 from streams.answers import Status
 from streams.cli import options
@@ -34,7 +35,7 @@ def key(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
 @click.command()
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
-@option("--metric", default="count_w", help="One of the fifteen in docs/metrics.md.")
+@option("--metric", default="count_w", help="One of those in docs/metrics.md.")
 @option("--timing", default="any", metavar="any|2h|12h|day", help="When two visits to a location match.")
 @option("--top", type=int, default=10, help="How many neighbours; 0 for all.")
 @option("--keys", is_flag=True, help="The arguments are keys, not raw ids.")
@@ -62,6 +63,34 @@ def neighbours(
         table(rows, ["#", "device", "strength", "shared"])
         if found.tied:
             say(f"{found.tied:,} more are as strong as the last.")
+
+
+@click.command()
+@click.argument("device", metavar="ID")
+@click.argument("neighbour", metavar="KEY")
+@option("--metric", default="count_w")
+@option("--timing", default="any", metavar="any|2h|12h|day")
+@option("--keys", is_flag=True, help="Both are keys.")
+@option("--ids", is_flag=True, help="Both are raw ids.")
+@options.several(options.target, options.as_json)
+def explain(
+    device: str, neighbour: str, metric: str, timing: str, keys: bool, ids: bool, as_json: bool, **given: Any
+) -> None:
+    """Show why a device is linked to a neighbour, whose key is as `neighbours` prints it."""
+    pair, raw = (device, neighbour), 0 if keys else 2 if ids else 1
+    with options.client(given) as client:
+        found = client.explain(pair[:raw], keys=pair[raw:], metric=metric, timing=timing)
+    if as_json:
+        json_lines([found])
+    elif found.strength is None:
+        say(f"{found.device} and {found.other} are not neighbours.")
+    else:
+        say(f"{found.device} to {found.other}: {found.strength:.4f} by {found.metric}.")
+        rows = (
+            (one.location, "any" if one.period is None else one.period, *msgspec.structs.astuple(one)[2:])
+            for one in found.locations
+        )
+        table(rows, ["location", "period", "devices", "weight", "visits", "other's visits", "share"])
 
 
 @click.command()
@@ -106,4 +135,4 @@ def show_status(found: Status) -> None:
         say(notice)
 
 
-COMMANDS = [key, neighbours, status]
+COMMANDS = [key, neighbours, explain, status]

@@ -14,13 +14,11 @@ from streams.frames import Frame
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.adapter.reader import Fetched, Reader, patiently
 from streams.kafka.cluster import Cluster
+from streams.kafka.pace import TICK_SECONDS, Pace
 
-TICK_SECONDS = 0.05
 CHECKPOINT_SECONDS = 30
 RECOUNT_SECONDS = 60
 """While input never pauses, `n` trails by at most this, or by a tenth of the visits."""
-REST = 9
-"""Under a backlog, recounts and scoring each rest this many times as long as they work."""
 KEEP_UNASSIGNED_SECONDS = 3600
 BACKLOG_FRAMES = 200
 
@@ -36,8 +34,8 @@ class AggregationAgent:
         self._news = news
         self._reader: Reader | None = None
         self._ends: dict[Partition, int] = {}
-        self._applied_at = self._saved_at = self._counted_at = time.monotonic()
-        self._recount_took = 0.0
+        self._applied_at = self._saved_at = time.monotonic()
+        self._recounts = Pace(lambda: True, share=0.06)
         for partition in shards.held.keys() - partitions:
             shards.release(partition)
             folder.shard(partition).touch()
@@ -110,19 +108,17 @@ class AggregationAgent:
         if not (stale := self._stale()):
             return False
         now = time.monotonic()
-        if now - self._applied_at > 0.1 + self._recount_took / 4:  # Input has paused.
+        if now - self._applied_at > 0.1 + self._recounts.took / 4:  # Input has paused.
             return True
         # A visit is two rows.
         grown = any(shard.uncounted_rows > 0.2 * shard.state.census.visits for shard in stale)
-        waited = now - self._counted_at
-        return waited > REST * self._recount_took and (grown or waited > RECOUNT_SECONDS)
+        return self._recounts.rested and (grown or now - self._recounts.ended > RECOUNT_SECONDS)
 
     async def _recount(self) -> None:
         started = time.monotonic()
         for shard in self._stale():
             await self._shards.recount(shard)
-        self._counted_at = time.monotonic()
-        self._recount_took = self._counted_at - started
+        self._recounts.worked_since(started)
         self._news.set()
 
     async def _save(self) -> None:
@@ -145,4 +141,4 @@ class AggregationAgent:
             erasures = self._shards.retractions()
             took = time.monotonic() - started
             await self._cluster.write(erasures)
-            await asyncio.sleep(min(0.2 + 2 * REST * took, 5))
+            await asyncio.sleep(min(0.2 + 30 * took, 5))

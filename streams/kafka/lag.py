@@ -6,6 +6,7 @@ import msgspec
 
 from streams.aggregation.shards import ShardReport
 from streams.kafka.adapter.connection import Partition, Topic
+from streams.kafka.audience_agent import Published
 from streams.kafka.scoring_agent import Settled
 from streams.kafka.sources import source_name
 from streams.kafka.topics import Topics
@@ -16,6 +17,7 @@ class Report(msgspec.Struct):
 
     shards: dict[int, ShardReport]
     settled: Settled | None
+    published: Published | None
     control: int
     seeds: int | None
     """How far the seeds topic is in the control log, from the worker that reads it."""
@@ -39,20 +41,24 @@ def lag(topics: Topics, found: Mapping[str, Topic], ends: Mapping[Partition, int
     control = max(ends[Partition(topics.control, 0)], *(report.control for report in reports))
     stamps = [shards[number].census.stamp for number in sorted(shards)]
 
+    updates = {number: at for report in reports if report.settled for number, at in report.settled.outputs.items()}
+
+    def reached(positions: Mapping[int, int], topic: str) -> bool:
+        return all(position >= ends[Partition(topic, number)] for number, position in positions.items())
+
     def is_done(report: Report) -> bool:
-        settled = report.settled
+        settled, published = report.settled, report.published
+        if settled is None or settled.basis is None or published is None:
+            return False
         return (
-            settled is not None
-            and settled.basis is not None
-            and settled.control == control
+            all(shard.settled for shard in report.shards.values())
+            and reached({number: shard.offset for number, shard in report.shards.items()}, topics.rows)
+            and settled.control == published.control == control
             and settled.basis.stamps == stamps
             and all(stamp and stamp.span == settled.basis.span for stamp in stamps)
-            and all(
-                shard.settled
-                and shard.offset >= ends[Partition(topics.rows, number)]
-                and settled.outputs.get(number, -1) >= ends[Partition(topics.neighbours, number)]
-                for number, shard in report.shards.items()
-            )
+            and reached(settled.outputs, topics.neighbours)
+            and published.inputs == updates
+            and reached(published.outputs, topics.audience)
         )
 
     return max(behind, 0 if all(is_done(report) for report in reports if report.shards) else 1)

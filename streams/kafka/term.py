@@ -1,4 +1,4 @@
-"""One assignment of partitions: the three agents' state from one rebalance to the next."""
+"""One assignment of partitions: the agents' state from one rebalance to the next."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from streams.graph import Read, Survey
 from streams.kafka.adapter.app import App, Assignment
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.aggregation_agent import AggregationAgent
+from streams.kafka.audience_agent import AudienceAgent
 from streams.kafka.cluster import Cluster
 from streams.kafka.lag import Report
 from streams.kafka.peers import Member
@@ -40,6 +41,7 @@ class Term:
         self.wall = WallAgent(cluster, app, wall, (p for p in assignment.partitions if p.topic != rows))
         self.aggregation = AggregationAgent(cluster, folder, shards, self.owned, news)
         self.scoring = ScoringAgent(cluster, self.owned, self.hosts, self._backlog, news)
+        self.audience = AudienceAgent(cluster, self.owned, self._backlog)
 
         self.members: dict[Member, list[int]] = {self: self.owned}
         """Every worker, with its shards."""
@@ -67,6 +69,7 @@ class Term:
         return Report(
             shards={number: self._shards.report(number) for number in partitions},
             settled=self.scoring.settled,
+            published=self.audience.published,
             control=self._cluster.log.position,
             seeds=self.wall.done.get(Partition(self._cluster.topics.seeds, 0)),
             notices=list(self.wall.paused.values()),

@@ -68,6 +68,10 @@ class Topics:
         return f"{self.prefix}.neighbours"
 
     @property
+    def audience(self) -> str:
+        return f"{self.prefix}.audience"
+
+    @property
     def rejects(self) -> str:
         return f"{self.prefix}.rejects"
 
@@ -87,6 +91,7 @@ class Topics:
             Wanted(self.rows, partitions, log, own),
             Wanted(self.control, 1, _COMPACTED, own),
             Wanted(self.neighbours, partitions, _COMPACTED, own),
+            Wanted(self.audience, partitions, _COMPACTED, own),
             Wanted(self.rejects, 1, {}, ("Write",)),
         ]
 

@@ -1,4 +1,4 @@
-"""One worker: three Faust agents over its share of the partitions, and views for the whole cluster."""
+"""One worker: Faust agents over its share of the partitions, and views for the whole cluster."""
 
 import asyncio
 from collections.abc import Sequence
@@ -66,6 +66,7 @@ class Worker:
         self._wall_agent = app.add_agent("wall")
         self._aggregation_agent = app.add_agent("aggregation")
         self._scoring_agent = app.add_agent("scoring")
+        self._audience_agent = app.add_agent("audience")
 
     @property
     def term(self) -> Term:
@@ -106,6 +107,7 @@ class Worker:
                 tasks.start(self._wall_agent.run(term.wall.feed, term.wall.handle))
                 tasks.start(self._aggregation_agent.run(term.aggregation.feed, term.aggregation.handle))
                 tasks.start(self._scoring_agent.run(term.scoring.feed, term.scoring.handle))
+                tasks.start(self._audience_agent.run(term.audience.feed, term.audience.handle))
                 tasks.start(term.wall.commit_regularly())
                 tasks.start(term.aggregation.keep_up())
                 tasks.start(term.aggregation.retract_regularly())
@@ -138,7 +140,7 @@ class Worker:
     async def status(self) -> Status:
         term, topics, connection = self.term, self._cluster.topics, self._cluster.connection
         term.hosts()
-        own = [topics.rows, topics.control, topics.neighbours]
+        own = [topics.rows, topics.control, topics.neighbours, topics.audience]
         found = await connection.describe([*topics.inputs, topics.seeds, *own])
         if missing := [name for name in own if name not in found]:
             raise UnavailableError(f"The topic {missing[0]} is missing.")

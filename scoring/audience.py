@@ -1,0 +1,40 @@
+"""A campaign's audience: the union of its seeds' lists, each member as strong as its strongest link."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scoring.arrays import Floats, Keys, among, groups, order
+from scoring.ranking import Ranking
+
+PREVIEW_POINTS = 24
+
+
+class Audience(NamedTuple):
+    device: Keys
+    """Sorted and distinct."""
+    strength: Floats
+
+    def without(self, devices: Keys) -> "Audience":
+        keep = ~among(self.device, devices)
+        return Audience(self.device[keep], self.strength[keep])
+
+    def preview(self) -> list[tuple[float, int]]:
+        """How many members are at or above each of some strengths, from the weakest to the strongest."""
+        ordered = np.sort(self.strength)
+        if not len(ordered):
+            return []
+        levels = np.unique(np.quantile(ordered, np.linspace(0, 1, PREVIEW_POINTS), method="lower"))
+        return list(zip(levels.tolist(), (len(ordered) - ordered.searchsorted(levels)).tolist(), strict=True))
+
+
+def union(seeds: Keys, lists: Ranking, withheld: Keys, *, include_seeds: bool) -> Audience:
+    """A withheld device is no member, and as a seed it brings none. An included seed has its best link."""
+    used = ~among(seeds, withheld)[lists.seed]
+    device, strength = lists.device[used], lists.strength[used]
+    if include_seeds:
+        device = np.concatenate([device, seeds[lists.seed[used]], seeds])
+        strength = np.concatenate([strength, strength, np.zeros(len(seeds))])
+    by_device = order(device)
+    starts, _ = groups(device[by_device])
+    return Audience(device[by_device[starts]], np.maximum.reduceat(strength[by_device], starts)).without(withheld)

@@ -1,0 +1,59 @@
+"""From a seed's neighbours to the list that a campaign uses: a second hop, a floor, and no broken ties."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scoring.arrays import Keys, groups, order, ranges, ranks
+from scoring.network import Graph, Query, neighbours
+from scoring.ranking import Ranking, rank
+from scoring.visits import Visits
+
+
+class Reach(NamedTuple):
+    query: Query
+    min_strength: float = 0
+    strict: bool = False
+    """Drop a tie that crosses the cut, rather than pick from it by key."""
+    decay: float = 0
+    """What a second hop keeps of its weaker link. 0 stays at one hop."""
+
+
+async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
+    """As `neighbours`, for a campaign."""
+    if reach.decay:
+        ranking, profiles = await _two_hops(graph, seeds, reach)
+    else:
+        ranking, profiles = await neighbours(graph, seeds, reach.query)
+    keep = ranking.strength >= reach.min_strength
+    if reach.strict:
+        last = (ranking.sizes.cumsum() - 1).repeat(ranking.sizes)
+        keep &= (ranking.strength > ranking.strength[last]) | (ranking.tied == 0).repeat(ranking.sizes)
+    return ranking.heads(keep), profiles
+
+
+async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
+    """A device's strength is the best of its own link and its paths through the seed's top neighbours."""
+    top = reach.query.top
+    direct, profiles = await neighbours(graph, seeds, reach.query._replace(top=0))
+    seed = direct.seed
+    place = np.arange(len(seed)) - (direct.sizes.cumsum() - direct.sizes)[seed]
+    first = ((place < top) | (top == 0)).nonzero()[0]
+    middles, middle = ranks(direct.device[first])
+    onward, _ = await neighbours(graph, middles, reach.query)
+    sizes = onward.sizes[middle]
+    second, first = ranges((onward.sizes.cumsum() - onward.sizes)[middle], sizes), first.repeat(sizes)
+    away = onward.device[second] != seeds[seed[first]]
+    first, second = first[away], second[away]
+
+    nothing = np.zeros(len(first), np.int64)
+    seed = np.concatenate([seed, seed[first]])
+    device = np.concatenate([direct.device, onward.device[second]])
+    weaker = np.minimum(direct.strength[first], onward.strength[second])
+    by_pair = order(seed, device)
+    starts, _ = groups(seed[by_pair], device[by_pair])
+    pair = by_pair[starts]  # The order is stable, so this is the direct link where there is one.
+    strength = np.maximum.reduceat(np.concatenate([direct.strength, reach.decay * weaker])[by_pair], starts)
+    precedence = np.concatenate([len(place) - place, nothing])[pair]
+    shared = np.concatenate([direct.shared, nothing])[pair]
+    return rank(len(seeds), seed[pair], device[pair], strength, precedence, shared, top), profiles

@@ -1,0 +1,103 @@
+"""Holding out controls, and measuring a campaign against them."""
+
+import secrets
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from scoring import experiment
+from scoring.arrays import Keys, among, distinct
+from scoring.experiment import Design, Events
+from streams import calls, codec
+from streams.campaigns import answers
+from streams.campaigns.managing import existing, score, summary
+from streams.checks import checked_ids
+from streams.control import Groups
+from streams.errors import GeosimError
+from streams.node import Node
+
+FEW_PAIRS = 30
+_PART_BYTES = 500_000
+_DAY_SECONDS = 86_400
+
+
+async def hold_out(node: Node, call: calls.HoldOut) -> answers.CampaignSummary:
+    name = existing(node, call.campaign)
+    if not 0 <= call.share <= 0.5:
+        raise GeosimError("The share held out must be at most 0.5, as each control is one of a pair; 0 ends a holdout.")
+    if not call.share:
+        await _store(node, name, None, None)
+        return summary(node, name)
+    if node.control.campaign(name).holdout:
+        raise GeosimError("The campaign has a holdout, and drawing again would spoil it: end it first with --share 0.")
+
+    scored = await score(node, name)
+    visits = np.bincount(scored.seeds.searchsorted(scored.visits.key), scored.visits.count, len(scored.seeds))
+    chance = np.random.default_rng(call.random_seed)
+    design = experiment.neighbourhoods(scored.seeds, scored.lists)
+    design = experiment.hold_out(design, visits.astype(np.int64), call.share, chance)
+    if design.pairs < 2:
+        raise GeosimError(f"That share of {len(scored.seeds):,} seeds makes fewer than two pairs.")
+    controls = len(design.controls)
+    holdout = answers.Holdout(
+        node.clock(), design.pairs, int(design.home.sum()) - controls, controls, *design.overlap()
+    )
+    await _store(node, name, design, holdout)
+    return summary(node, name)
+
+
+async def drop_from_groups(node: Node, devices: Keys) -> None:
+    """Stored groups say who was whose neighbour, so forgotten devices leave them. `devices` is sorted."""
+    for name in node.control.campaigns:
+        if (design := node.control.design(name)) and among(design.device, devices).any():
+            await _store(node, name, design.without(devices), node.control.campaign(name).holdout)
+
+
+async def measure(node: Node, call: calls.Measure) -> answers.Measurement:
+    name = existing(node, call.campaign)
+    exposures, conversions = _events(node, call.exposures), _events(node, call.conversions)
+    if not len(exposures.device) or not 0 < call.attribution_days <= 3650:
+        raise GeosimError("Measuring needs at least one exposure, and an attribution window of up to 3,650 days.")
+    if (design := node.control.design(name)) is None:
+        scored = await score(node, name)
+        design = experiment.neighbourhoods(scored.seeds, scored.lists)
+    direct, linked = experiment.attribute(design, exposures, conversions, round(call.attribution_days * _DAY_SECONDS))
+    total = len(conversions.device)
+    result = answers.Measurement(name, len(exposures.device), total, direct, linked, total - direct - linked, [])
+    if not design.pairs:
+        result.notes.append("The campaign has no holdout, so there is no lift; links are those of the graph now.")
+        return result
+
+    found = experiment.compare(design, distinct(conversions.device[conversions.second >= exposures.second.min()]))
+    exposed = experiment.compare(design, distinct(exposures.device)).converted
+    result.treated, result.control = map(answers.Side, found.devices, found.converted, exposed)
+    result.difference = answers.Interval(*found.difference)
+    result.lift = answers.Interval(*found.lift) if found.lift else None
+    if exposed[1]:
+        result.notes.append(
+            f"{exposed[1]:,} control devices were exposed, which makes the lift look smaller than it is."
+        )
+    if design.pairs < FEW_PAIRS or min(found.converted) < 10:
+        result.notes.append("With so few pairs or conversions, the intervals are rough.")
+    return result
+
+
+def _events(node: Node, given: Sequence[tuple[str, int]]) -> Events:
+    keys = node.secret.devices.keys(checked_ids([device for device, _ in given]))
+    if not all(0 <= ms < 2**43 for _, ms in given):
+        raise GeosimError("A time must be in epoch milliseconds.")
+    keep = ~among(keys, node.control.erasures.forgotten)
+    return Events(keys[keep], np.array([ms // 1000 for _, ms in given], np.int64)[keep]).distinct()
+
+
+async def _store(node: Node, name: str, design: Design | None, holdout: answers.Holdout | None) -> None:
+    """The groups go first and the old ones last, so that a reader always finds whole what the campaign names."""
+    control, label = node.control, secrets.token_hex(8)
+    data = codec.encode(design) if design else b""
+    parts = [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
+    stale = control.blanked_groups(name)
+    await node.write([Groups(f"{label}/{number}", part, version=(0, 0)) for number, part in enumerate(parts)])
+    labels = tuple(f"{label}/{number}" for number in range(len(parts)))
+    campaign = msgspec.structs.replace(control.campaign(name), holdout=holdout, groups=labels)
+    await node.write([control.winning(campaign), *stale])

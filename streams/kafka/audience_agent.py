@@ -1,0 +1,60 @@
+"""The audience agent: follows the neighbours topic, and publishes the members of the campaigns that it owns."""
+
+import time
+from collections.abc import Awaitable, Callable, Sequence
+
+import msgspec
+
+from streams.answers import Update
+from streams.campaigns.audiences import Audiences, Membership, partition_of
+from streams.kafka.adapter.connection import Partition
+from streams.kafka.adapter.reader import Fetched, Reader, patiently
+from streams.kafka.cluster import Cluster
+from streams.kafka.output import OwnOutput, entries
+from streams.kafka.pace import Pace
+from streams.lists import PackedList
+
+
+class Published(msgspec.Struct):
+    """The audiences are those of the control log and the neighbours topic up to here."""
+
+    control: int
+    inputs: dict[int, int]
+    outputs: dict[int, int]
+
+
+class AudienceAgent:
+    def __init__(self, cluster: Cluster, partitions: Sequence[int], backlog: Callable[[], bool]) -> None:
+        self._cluster = cluster
+        self._pace = Pace(backlog, share=0.03)
+        self._audiences = Audiences(cluster.control, partitions, cluster.settings.partitions, cluster.clock)
+        self._output = OwnOutput(cluster, cluster.topics.audience, partitions, Membership, self._audiences.observe)
+        self._taken = dict.fromkeys(range(cluster.settings.partitions), 0)
+        self._ends: dict[Partition, int] = {}
+        self.published: Published | None = None
+
+    async def feed(self, hand: Callable[[list[Fetched]], Awaitable[object]]) -> None:
+        if not self._output.positions:
+            return
+        cluster, topic = self._cluster, self._cluster.topics.neighbours
+        self._ends = await patiently(lambda: cluster.connection.ends([topic]))
+        reader = Reader(
+            cluster.connection.access, dict.fromkeys(self._ends, 0), {topic: cluster.ids[topic]}, wait_ms=300
+        )
+        async with self._output.opened(), reader:
+            while True:
+                await hand(await reader.read())
+
+    async def handle(self, batch: list[Fetched]) -> None:
+        for campaign, seed, update in entries(batch, Update, self._audiences.owns):
+            self._audiences.take(campaign, seed, None if update is None else PackedList.of(update))
+        self._taken.update({fetched.partition.number: fetched.end for fetched in batch})
+        # With only some of the lists read, members would be dropped and added again.
+        if all(self._taken[partition.number] >= end for partition, end in self._ends.items()) and self._pace.may_work:
+            await self._output.follow()
+            started, control, partitions = time.monotonic(), self._cluster.log.position, len(self._taken)
+            await self._output.publish(
+                (partition_of(change[0], partitions), *change) for change in self._audiences.round()
+            )
+            self.published = Published(control, dict(self._taken), self._output.positions)
+            self._pace.worked_since(started)
