@@ -28,13 +28,13 @@ class CsvTable(Table):
     def blocks(self) -> Iterator[Block]:
         return self._blocks(self._content.lines())
 
-    def inspect(self) -> None:
+    def inspect(self, needs_location: bool) -> None:
+        super().inspect(needs_location)
         if self.first and len(self.first.lines) > 1 and self.first.malformed.all():
             raise GeosimError(
                 f"The rows of {self.name}, from line {self.first.lines[0]}, do not match the "
                 f"{len(self._header.names)} columns of its header, or are not UTF-8 text."
             )
-        super().inspect()
 
     def _blocks(self, pieces: Iterator[bytes]) -> Iterator[Block]:
         line = self._header.line + 1

@@ -59,7 +59,7 @@ class JsonFile(Format):
         self._one_line = b"\n" not in head.rstrip()
         """Then elements are numbered, as there are no lines."""
 
-    def inspect(self) -> None:
+    def inspect(self, needs_location: bool) -> None:
         if not self._by_line and not self._content.piped:
             for _ in self._records(whole=True):  # a broken array is found before any of it is loaded
                 pass

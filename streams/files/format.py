@@ -22,7 +22,7 @@ class Format(ABC):
         """Set by formats that do not read their bytes in order."""
 
     @abstractmethod
-    def inspect(self) -> None:
+    def inspect(self, needs_location: bool) -> None:
         """Raises GeosimError for whatever is known to spoil the whole file."""
 
     @abstractmethod

@@ -33,6 +33,8 @@ class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
     time_format: str | None = None
     time: str | None = None
     """The time of rows that have none."""
+    needs_location: bool = True
+    """False for a file that is read only for its ids and times."""
 
 
 class Checked(msgspec.Struct, frozen=True, gc=False):
@@ -62,7 +64,7 @@ class Source:
         self._piped = piped
         self._seen = np.zeros(len(Verdict), np.int64)
         self._undated_rows = 0
-        format.inspect()
+        format.inspect(options.needs_location)
         self._day_first = dates.settle(
             name, options.time_format, format.times(whole=False), lambda: format.times(whole=not piped)
         )
@@ -105,7 +107,7 @@ class Source:
         """Batches in order. Events that share a line are in one batch."""
         _ = self.identity
         waiting: list[Sightings] = []
-        for judged in self._judged(wall.rules, now_ms):
+        for judged in self.judged(wall.rules, now_ms):
             if sum(map(len, waiting)) >= BATCH_EVENTS and judged.offset[0] > waiting[-1].offset[-1]:
                 yield joined(waiting)
                 waiting = []
@@ -115,12 +117,13 @@ class Source:
 
     def check(self, settings: WallSettings, now_ms: int) -> Iterator[Checked]:
         labels = ["accept", *(verdict.label for verdict in list(Verdict)[1:])]
-        for judged in self._judged(Rules(settings), now_ms):
+        for judged in self.judged(Rules(settings), now_ms):
             columns = (judged.offset, judged.verdict, judged.device, judged.location)
             for line, dropped, device, location in zip(*(column.tolist() for column in columns), strict=True):
                 yield Checked(line, labels[dropped], None if dropped else device, None if dropped else location)
 
-    def _judged(self, rules: Rules, now_ms: int) -> Iterator[Judged]:
+    def judged(self, rules: Rules, now_ms: int) -> Iterator[Judged]:
+        """The events with their raw ids, for callers that stay outside the wall."""
         zone, options = rules.settings.timezone, self._options
         times = dates.FileTimes(zone, options.time_format, self._day_first)
         undated = math.nan if options.time is None else Times(zone).option("--time", options.time)

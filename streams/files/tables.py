@@ -44,7 +44,10 @@ class Table(Format):
     def __init__(self, name: str, names: Sequence[str], mapped: Mapping[str, str]) -> None:
         super().__init__()
         self.name = name
-        self.chosen = _chosen(name, names, mapped)
+        # If this line is data after all, its cells are raw values, so only name-like ones are shown.
+        shown = [cell.strip() for cell in names if cell.strip() and is_name(cell.strip().lower())]
+        self._listed = f" Its columns include: {', '.join(shown[:30])}." if shown else ""
+        self.chosen = _chosen(name, names, mapped, self._listed)
         self.names = {field: names[at].strip() for field, at in self.chosen.items()}
         self.has_flat_rows = True
         self.has_signals = not self.chosen.keys().isdisjoint(fields.PRIVACY)
@@ -62,7 +65,13 @@ class Table(Format):
     def first(self) -> Block | None:
         return self.sample()
 
-    def inspect(self) -> None:
+    def inspect(self, needs_location: bool) -> None:
+        found = self.chosen.keys()
+        if needs_location and found.isdisjoint({"ip", "ipv6", "place"}) and not found >= {"lat", "lon"}:
+            raise GeosimError(
+                f"{self.name} has no location column; name it with --column ip=NAME, place=NAME, "
+                f"or lat=NAME and lon=NAME.{self._listed}"
+            )
         self.undated = "ts" not in self.chosen
         if self.first is None:
             return
@@ -72,7 +81,7 @@ class Table(Format):
                     f"The column {self.names[field]!r} of {self.name} holds lists or objects; "
                     "flatten it, or save the events as JSON Lines."
                 )
-        if self.chosen.keys() & set(fields.LOCATIONS) == {"ip"}:
+        if needs_location and found & set(fields.LOCATIONS) == {"ip"}:
             given = objects([text for _, text in _sampled(self.first, "ip") if not is_null(text)])
             if len(given) >= 20 and (addresses.locate(given, None)[1] == Verdict.NO_LOCATION).all():
                 raise GeosimError(
@@ -105,10 +114,7 @@ class Table(Format):
             yield rules.judge(events, block.lines, now_ms)
 
 
-def _chosen(name: str, names: Sequence[str], mapped: Mapping[str, str]) -> dict[str, int]:
-    # If this line is data after all, its cells are raw values, so only those that look like names are shown.
-    shown = [cell.strip() for cell in names if cell.strip() and is_name(cell.strip().lower())]
-    listed = f" Its columns include: {', '.join(shown[:30])}." if shown else ""
+def _chosen(name: str, names: Sequence[str], mapped: Mapping[str, str], listed: str) -> dict[str, int]:
     for field, wanted in mapped.items():
         if wanted and not fields.positions(names, wanted):
             raise GeosimError(f"{name} has no column {wanted!r} for {field}.{listed}")
@@ -118,11 +124,6 @@ def _chosen(name: str, names: Sequence[str], mapped: Mapping[str, str]) -> dict[
         raise GeosimError(f"{name}: {error}") from None
     if "device_id" not in chosen:
         raise GeosimError(f"{name} has no device column; name it with --column device_id=NAME.{listed}")
-    if chosen.keys().isdisjoint({"ip", "ipv6", "place"}) and not chosen.keys() >= {"lat", "lon"}:
-        raise GeosimError(
-            f"{name} has no location column; name it with --column ip=NAME, place=NAME, "
-            f"or lat=NAME and lon=NAME.{listed}"
-        )
     return chosen
 
 

@@ -108,7 +108,7 @@ class JsonDecoder:
             field in fields.LOCATIONS or (field == "device_id" and key not in ("device", "user"))
             for field, key in pairs
         )
-        return pairs if flat else None
+        return pairs if flat or ("device_id" in chosen and "device_id" in self._mapped) else None
 
 
 def judge_json(

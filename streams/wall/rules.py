@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from scoring.slots import SLOT_MS, UNDATED
 from streams.wall import addresses, limits, places
-from streams.wall.columns import UNREADABLE, Mask, Memo, Texts, blanks
+from streams.wall.columns import UNREADABLE, Mask, Memo, Numbers, Texts, blanks
 from streams.wall.events import CELLULAR, IMPOSSIBLE, Events, exchange_name
 from streams.wall.privacy import Stance
 from streams.wall.settings import WallSettings
@@ -30,6 +30,8 @@ class Judged:
     refusal: Mask
     device: Texts
     location: Texts
+    time: Numbers
+    """Epoch milliseconds; NaN if undated."""
     slot: NDArray[np.int32]
     count: NDArray[np.uint32]
     exchange: NDArray[np.int64]
@@ -94,7 +96,7 @@ class Rules:
         slot = np.where(when > 0, np.minimum(when / SLOT_MS, 2**31 - 1), UNDATED).astype(np.int32)
         visits = np.where(malformed, 1, count).astype(np.uint32)
         labels = [name if name in self._allowed or is_name(name) else "other" for name in names]
-        return Judged(offset, verdict, refusal, events.device, location, slot, visits, exchange, labels)
+        return Judged(offset, verdict, refusal, events.device, location, time, slot, visits, exchange, labels)
 
     def _locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
         """Each event's location, and the verdict on that alone."""

@@ -6,6 +6,9 @@ import pytest
 from scoring.slots import UNDATED
 from streams.errors import GeosimError
 from streams.files import content, source
+from streams.wall.rules import Rules
+from streams.wall.settings import WallSettings
+from streams.wall.sightings import Verdict
 
 EVENT = '{"device_id": "a", "place": "p"}'
 
@@ -107,3 +110,10 @@ def test_a_mangled_file_is_read_or_refused_without_quoting_it(desk, seed):
         except GeosimError as error:
             outcomes.add("leak" if "7654321" in str(error) or "99.88" in str(error) else "refused")
     assert outcomes == {True, "refused"}
+
+
+def test_a_file_of_ids_and_times_can_be_read_without_a_location(desk):
+    opened = desk.open("user,ts,lmt\na,1780000000,0\nb,1780000001,1\n", needs_location=False)
+    [judged] = opened.judged(Rules(WallSettings()), desk.now)
+    assert judged.verdict.tolist() == [Verdict.NO_LOCATION, Verdict.OPT_OUT]
+    assert judged.time.tolist() == [1_780_000_000_000, 1_780_000_001_000]
