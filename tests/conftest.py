@@ -12,6 +12,8 @@ import pytest
 
 from tests.broker import DEPLOY, STARTED, Broker, free_port
 
+pytest.register_assert_rewrite("tests.cluster", "tests.naive", "tests.faults")
+
 CONTAINER_PROPERTIES = {
     "process.roles": "broker,controller",
     "node.id": "1",
@@ -80,3 +82,11 @@ def kafka(tmp_path_factory: pytest.TempPathFactory, pytestconfig: pytest.Config)
         broker = kafka_process(tmp_path_factory.mktemp("kafka"), pytestconfig)
     with broker as address:
         yield address
+
+
+@pytest.fixture
+def cluster(kafka, tmp_path):
+    from tests.cluster import Cluster
+
+    with Cluster(kafka, tmp_path) as cluster:
+        yield cluster

@@ -1,0 +1,183 @@
+"""Workers as processes on a real broker, driven as users drive them: a plain Kafka client, commands and HTTP."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+import geosim
+from tests.broker import free_port
+from tests.naive import SECRET, key
+
+GEOSIM = [str(Path(sys.executable).with_name("geosim"))]
+PATIENCE = 120
+
+
+def environment(**more):
+    return {name: value for name, value in os.environ.items() if not name.startswith("GEOSIM_")} | more
+
+
+def command(*arguments, secret=SECRET, check=True, **options):
+    env = environment(**({"GEOSIM_SECRET": secret} if secret else {}))
+    done = subprocess.run([*GEOSIM, *map(str, arguments)], env=env, capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr
+    assert "fault in geosim" not in done.stderr, done.stderr
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def refusal(*arguments, **options):
+    """The one sentence that a command fails with."""
+    done = command(*arguments, check=False, timeout=PATIENCE, **options)
+    assert done.returncode != 0
+    return done.stderr.splitlines()[-1]
+
+
+def answer(*arguments, **options):
+    return [json.loads(line) for line in command(*arguments, "--json", **options).stdout.splitlines()]
+
+
+def until(condition, what, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(geosim.UnavailableError):
+            if result := condition():
+                return result
+        time.sleep(0.1)
+    raise AssertionError(f"Waited in vain for {what}.")
+
+
+class Worker:
+    def __init__(self, cluster, name, arguments, program, env):
+        self.port, self.data, self.log = free_port(), cluster.folder / name, cluster.folder / f"{name}.log"
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.client = geosim.connect(self.url, token=env.get("GEOSIM_TOKEN"))
+        self._command = [*program, *map(str, cluster.worker_arguments(name, *arguments, port=self.port))]
+        self._env = environment(GEOSIM_SECRET=SECRET) | env
+        self.start()
+
+    def start(self, **env):
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(self._command, env=self._env | env, stdout=log, stderr=log)
+
+    @property
+    def alive(self):
+        return self.process.poll() is None
+
+    def stop(self, number=signal.SIGTERM):
+        self.process.send_signal(number)
+        return self.process.wait(PATIENCE)
+
+
+class Cluster:
+    def __init__(self, broker, folder, client_settings=None):
+        self.broker, self.folder, self.prefix = broker, Path(folder), f"t{uuid.uuid4().hex[:8]}"
+        self.settings = {"bootstrap.servers": broker, "log_level": 0, **(client_settings or {})}
+        self.admin = AdminClient(self.settings)
+        self.workers = []
+
+    def topic(self, name):
+        return f"{self.prefix}.{name}"
+
+    def create(self, name, partitions=1, **config):
+        topic = NewTopic(self.topic(name), partitions, config={k.replace("_", "."): v for k, v in config.items()})
+        self.admin.create_topics([topic])[topic.topic].result()
+
+    def delete(self, name):
+        self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()
+        until(lambda: self.topic(name) not in self.admin.list_topics(timeout=30).topics, "the topic to go")
+
+    def worker_arguments(self, name, *arguments, port=None):
+        place = ["--data", self.folder / name, "--web-port", port or free_port()]
+        return ["worker", "--broker", self.broker, "--prefix", self.prefix, *place, *arguments]
+
+    def start(self, *arguments, name=None, program=GEOSIM, env=None):
+        self.workers.append(Worker(self, name or f"worker-{len(self.workers)}", arguments, program, env or {}))
+        return self.workers[-1]
+
+    def publish(self, name, values, partition=None, **settings):
+        producer = Producer(self.settings | {"enable.idempotence": True} | settings)
+        where = {} if partition is None else {"partition": partition}
+        for value in values:
+            data = json.dumps(value).encode() if isinstance(value, dict | list) else value
+            producer.produce(self.topic(name), data, key=uuid.uuid4().bytes, **where)
+        assert producer.flush(PATIENCE) == 0
+
+    def seed(self, campaign, devices, active=True):
+        self.publish("seeds", ({"campaign": campaign, "device_id": one, "active": active} for one in devices))
+
+    def settled(self, worker=None):
+        """The status, once the lag is 0."""
+
+        def status():
+            asked = worker or next((one for one in self.workers if one.alive), self.workers[-1])
+            assert asked.alive, asked.log.read_text()
+            found = asked.client.status()
+            return found.lag == 0 and found
+
+        return msgspec.to_builtins(until(status, "the lag to reach 0"))
+
+    def shared_among(self, count):
+        def shared():
+            lines = [re.findall(r"one of (\d+) workers", one.log.read_text())[-1:] for one in self.workers if one.alive]
+            return lines == [[str(count)]] * count
+
+        until(shared, f"{count} workers to share the partitions")
+
+    def records(self, name):
+        """Every key and value in a topic, in each partition's order."""
+        consumer = Consumer(self.settings | {"group.id": uuid.uuid4().hex, "enable.partition.eof": True})
+        unread = set(consumer.list_topics(self.topic(name), 30).topics[self.topic(name)].partitions)
+        consumer.assign([TopicPartition(self.topic(name), number, OFFSET_BEGINNING) for number in unread])
+        found = []
+        while unread:
+            message = consumer.poll(PATIENCE)
+            if message.error():
+                unread.discard(message.partition())
+            else:
+                found.append((message.key(), message.value()))
+        consumer.close()
+        return found
+
+    def latest(self, name):
+        """A compacted topic as its readers see it. A tombstone is None."""
+        return {name.decode(): value and json.loads(value) for name, value in self.records(name)}
+
+    def check_updates(self, truth, campaigns):
+        """`campaigns` has each one's seeds, and then any metric, timing and top."""
+        published = {name: update for name, update in self.latest("neighbours").items() if update}
+        seeds = {f"{name}/{key(seed)}": (seed, *query) for name, (some, *query) in campaigns.items() for seed in some}
+        assert published.keys() == seeds.keys()
+        for name, asked in seeds.items():
+            truth.check(published[name], *asked, tolerance=0.01)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        for worker in self.workers:
+            worker.process.kill()
+            worker.process.wait()
+            if failure or "fault in geosim" in worker.log.read_text():
+                print(f"--- {worker.log.name}\n{worker.log.read_text()[-3000:]}")
+        assert not any("fault in geosim" in worker.log.read_text() for worker in self.workers)
+
+
+def sightings(batch):
+    """A batch of generated traffic as `naive.Network` takes it."""
+    events = zip(batch.device, batch.ip, batch.ts, batch.clean, strict=True)
+    return [(device, ip, ts // 7_200_000, 1) for device, ip, ts, clean in events if clean]
+
+
+def event(device, place, **more):
+    return {"device_id": device, "place": place, **more}

@@ -1,0 +1,83 @@
+"""The `geosim` command with faults wired in from the environment. The product has no such switches.
+
+RIG_CLOCK names a file with milliseconds to add to the clock. RIG_SMALL makes checkpoints and merges
+frequent. RIG_NO_FILTER switches the duplicate filter off. RIG_CRASH names a file: once that holds the
+name of one of POINTS, the process is killed the next time it gets there.
+"""
+
+import functools
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+RIGGED = [sys.executable, __file__]
+POINTS = ("mid-send", "before-commit", "before-manifest", "after-manifest", "mid-merge", "before-purge")
+
+
+def crash_at(point):
+    path = Path(os.environ["RIG_CRASH"])
+    if path.exists() and path.read_text() == point:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def wrap(owner, name, before=None, after=None):
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def wrapped(*arguments, **named):
+        before and before(*arguments)
+        result = original(*arguments, **named)
+        after and after(*arguments)
+        return result
+
+    setattr(owner, name, wrapped)
+
+
+def rig_crashes():
+    from streams.aggregation import runs
+    from streams.database import Database
+    from streams.kafka.adapter.app import App
+    from streams.kafka.adapter.writer import Writer
+
+    def called_from(name):
+        return sys._getframe(3).f_code.co_name == name
+
+    send = Writer._send
+
+    async def send_and_crash(writer, partition, batch):
+        written = await send(writer, partition, batch)
+        if partition.topic.endswith(".rows"):
+            crash_at("mid-send")
+        return written
+
+    Writer._send = send_and_crash
+    wrap(App, "commit_offsets", before=lambda *_: crash_at("before-commit"))
+    wrap(Database, "commit", lambda *_: crash_at("before-manifest"), lambda *_: crash_at("after-manifest"))
+    wrap(Database, "purge_pages", before=lambda *_: crash_at("before-purge"))
+    wrap(runs.RunWriter, "append", after=lambda *_: called_from("merge") and crash_at("mid-merge"))
+
+
+def main():
+    from streams import clock
+
+    if ahead := os.environ.get("RIG_CLOCK"):
+        clock.now_ms = lambda: time.time_ns() // 10**6 + int(Path(ahead).read_text() or 0)
+
+    from streams import cli, frames
+    from streams.aggregation import pages, shards
+    from streams.files import source
+
+    if os.environ.get("RIG_SMALL"):
+        shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 1500, 64, 1000
+    if os.environ.get("RIG_NO_FILTER"):
+        frames.Frame.rows_before = lambda *_: 0
+    if os.environ.get("RIG_CRASH"):
+        rig_crashes()
+    cli.main()
+
+
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).parents[1])
+    main()
