@@ -16,7 +16,7 @@ FIXED = ("secret", "partitions", "window", "location_bits", "cell_resolution")
 """Stored rows depend on these, so they never change."""
 RESTRICTIONS = ("excluded_ranges", "sensitive_places", "exchanges")
 
-_OPTIONS = {"excluded_ranges": "exclude-ranges", "exchanges": "allow-exchange"}
+_OPTIONS = {"excluded_ranges": "exclude-ranges", "exchanges": "allow-exchange", "cities": "live-cities"}
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):

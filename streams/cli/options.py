@@ -90,6 +90,7 @@ wall = several(
     option("--until", metavar="TIME", help="Drop events from this on."),
     option("--timezone", help="Of times that name none.  [default: UTC]"),
     option("--decoder", metavar="MODULE:FUNCTION", help="Turns a Kafka record in another encoding into events."),
+    option("--live-cities", is_flag=True, help="Keep each device's cities, for `geosim places`."),
 )
 reading = several(
     option("--column", "columns", multiple=True, metavar="FIELD=NAME", help="The column that holds a field."),
@@ -100,7 +101,7 @@ reading = several(
 targeted = option("--targeted", metavar="FILE", help="Ids that you reach already, which add no reach.")
 _WALL = (
     *("location", "cell_resolution", "location_bits", "tcf_vendor", "exclude_ranges", "sensitive_places"),
-    *("exchanges", "since", "until", "timezone", "decoder"),
+    *("exchanges", "since", "until", "timezone", "decoder", "live_cities"),
 )
 
 

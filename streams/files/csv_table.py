@@ -96,14 +96,17 @@ class CsvTable(Table):
 
     def _irregular(self, rows: list[delimited.Row], line: int) -> Block:
         """A row may lack trailing cells that are not read, or have empty ones to spare."""
-        least, most = max(self.chosen.values()) + 1, len(self._header.names)
+        least = max(at for field, at in self.chosen.items() if field not in fields.INCIDENTAL) + 1
+        most = len(self._header.names)
         fitting = [row if row and len(row) >= least and not "".join(row[most:]).strip() else None for _, row in rows]
         malformed = np.array([row is None for row in fitting], bool)
         columns = {}
         for field, at in self.chosen.items():
-            columns[field] = pa.array([(row[at] or None) if row else None for row in fitting], pa.string())
+            columns[field] = pa.array(
+                [(row[at] or None) if row and at < len(row) else None for row in fitting], pa.string()
+            )
             garbled = pc.match_substring(columns[field], "\ufffd").fill_null(False).to_numpy(zero_copy_only=False)
-            if field != "country" and garbled.any():
+            if field not in ("country", *fields.INCIDENTAL) and garbled.any():
                 malformed |= garbled
                 self.notes += [] if _NOT_UTF8 in self.notes else [_NOT_UTF8]
         return Block(np.array([at for at, _ in rows], np.int64) + line, columns, malformed)

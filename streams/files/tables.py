@@ -76,7 +76,7 @@ class Table(Format):
         if self.first is None:
             return
         for field, column in self.first.columns.items():
-            if pa.types.is_nested(column.type) and field != "gpp_sid":
+            if pa.types.is_nested(column.type) and field not in ("gpp_sid", *fields.INCIDENTAL):
                 raise GeosimError(
                     f"The column {self.names[field]!r} of {self.name} holds lists or objects; "
                     "flatten it, or save the events as JSON Lines."
@@ -107,7 +107,7 @@ class Table(Format):
             columns = {
                 field: _python(field, column, block.malformed)
                 for field, column in block.columns.items()
-                if field not in ("ts", "date")
+                if field not in ("ts", "date", *rules.unread(self.chosen))
             }
             time = np.nan_to_num(_times(block, times), nan=undated, neginf=-np.inf)
             events = flat_events(columns, time, block.malformed, rules.settings.tcf_vendor)

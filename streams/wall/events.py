@@ -1,14 +1,17 @@
 """Events of any form as columns: what the readers give and the rules take."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from scoring.arrays import Ints
 from streams.wall.columns import Mask, Numbers, Scalar, Texts, is_null, number
 
 FINE, CELLULAR, IMPOSSIBLE = range(3)
+Area = tuple[str, str, str]
+"""The names of a city, its state and its country."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -31,6 +34,11 @@ class Events:
     test: Mask | None = None
     count: Numbers | None = None
     exchange: Sequence[str | int] | None = None
+    publisher: Texts | None = None
+    position: tuple[Numbers, Numbers] | None = None
+    """Coordinates, even those derived from the address: they are no place, but they do tell the city."""
+    areas: Callable[[Ints], list[Area]] | None = None
+    """Of some rows."""
 
 
 def connection(kind: Scalar) -> int:

@@ -16,9 +16,10 @@ _USUAL = {
     "ts": "timestamp time datetime date event_time event_timestamp utc_timestamp timestamp_utc utc_time "
     "checkin_time epoch unix_time timestamp_ms ts_ms created_at",
     "count": "visits",
-    "publisher": "",
+    "publisher": "publisher_id publisher_name",
     "exchange": "ad_exchange ssp",
-    "city": "",
+    "city": "city_name town geo_city device_geo_city",
+    "state": "state_code region geo_region device_geo_region",
     "connectiontype": "device_connectiontype",
     "country": "country_code geo_country device_geo_country",
     "lmt": "limit_ad_tracking device_lmt",
@@ -37,7 +38,8 @@ SIGNALS = ("lmt", "dnt", "coppa", "atts", "gdpr", "us_privacy", "gpp", "gpp_sid"
 """What `privacy.stance` reads."""
 PRIVACY = (*SIGNALS[:-1], "consent")
 LOCATIONS = ("ip", "ipv6", "place", "lat", "lon")
-_UNREAD = ("publisher", "city")
+INCIDENTAL = ("publisher", "city", "state")
+"""No verdict depends on these, so nothing about them can spoil an event or a file."""
 
 
 def plain(name: str) -> str:
@@ -60,7 +62,7 @@ def choose(names: Sequence[str], mapped: Mapping[str, str]) -> dict[str, int]:
     chosen = {}
     for field, wanted in mapped.items():
         if found := positions(names, wanted):
-            chosen[field] = _only(field, found, names)
+            chosen[field] = only(field, found, names)
     candidates: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         if (usual := field_named(name)) and usual not in mapped and position not in chosen.values():
@@ -76,10 +78,10 @@ def choose(names: Sequence[str], mapped: Mapping[str, str]) -> dict[str, int]:
         chosen["date"] = halves["date"]
         candidates["ts"].remove(halves["date"])
     for field, found in candidates.items():
-        if found and field not in _UNREAD:
+        if found:
             exact = [at for at in found if plain(names[at]) == plain(field) and field not in PRIVACY]
-            chosen[field] = _only(field, exact or found, names)
-    return {field: position for field, position in chosen.items() if field not in _UNREAD}
+            chosen[field] = (exact or found)[0] if field in INCIDENTAL else only(field, exact or found, names)
+    return chosen
 
 
 def positions(names: Sequence[str], wanted: str) -> list[int]:
@@ -87,7 +89,7 @@ def positions(names: Sequence[str], wanted: str) -> list[int]:
     return exact or [at for at, name in enumerate(names) if plain(name) == plain(wanted) != ""]
 
 
-def _only(field: str, found: list[int], names: Sequence[str]) -> int:
+def only(field: str, found: list[int], names: Sequence[str]) -> int:
     if len(found) > 1:
         listed = " and ".join(repr(names[at].strip()) for at in found)
         same = len({names[at] for at in found}) == 1

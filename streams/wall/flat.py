@@ -20,11 +20,11 @@ from streams.wall.columns import (
     per_value,
 )
 from streams.wall.events import Events, connection
-from streams.wall.fields import SIGNALS
+from streams.wall.fields import INCIDENTAL, SIGNALS
 
 Columns = Mapping[str, NDArray[Any]]
 """By field: Python values, or floats for a numeric field. The TEXT fields hold only strings."""
-TEXT = ("device_id", "ip", "ipv6", "place", "exchange")
+TEXT = ("device_id", "ip", "ipv6", "place", "exchange", *INCIDENTAL)
 _GROUPING = re.compile(r"(?<=\d)[,'\s](?=\d{3}(?!\d))")
 
 
@@ -43,12 +43,16 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
         time=time,
         ip=columns.get("ip"),
         ipv6=columns.get("ipv6"),
+        publisher=columns.get("publisher"),
     )
     if "place" in columns:
         events.place = per_value(_place, columns["place"], object)
     if "lat" in columns or "lon" in columns:
         lat, lon = (_tidied(columns.get(name, np.full(rows, np.nan)), _degrees) for name in ("lat", "lon"))
-        events.coordinates = lat, lon
+        events.coordinates = events.position = lat, lon
+    if "city" in columns:
+        parts = [columns.get(name, blanks(rows)) for name in ("city", "state", "country")]
+        events.areas = lambda some: list(zip(*(map(str, part[some].tolist()) for part in parts), strict=True))
     if "connectiontype" in columns:
         events.connection = per_value(connection, columns["connectiontype"], np.uint8)
     if "count" in columns:
@@ -73,6 +77,8 @@ def column_of(field: str, values: list[Any], malformed: Mask) -> NDArray[np.obje
         for at, value in enumerate(values):
             if type(value) not in fit:
                 text = _text(field, value)
+                if field in INCIDENTAL:
+                    text = text or ""
                 # Coordinates may never be read, so the rules decide whether theirs matters.
                 values[at] = "unreadable" if text is None else text
                 malformed[at] |= text is None and field not in ("lat", "lon")

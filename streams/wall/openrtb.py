@@ -4,7 +4,9 @@ A wrong shape in a typed field makes the event malformed. A `Raw` field is read 
 until then its shape does not matter. Frozen structs serve as keys for cached privacy verdicts.
 """
 
-from msgspec import Raw, Struct
+from typing import Any
+
+from msgspec import Raw, Struct, field
 
 from streams.wall.columns import Scalar
 
@@ -70,12 +72,30 @@ class RequestExt(Struct, gc=False):
     privacy_treatments: PrivacyTreatments | None = None
 
 
+class Channel(Struct, gc=False):
+    """What apps and sites share. A value of the wrong shape here only means no publisher."""
+
+    id: Raw = UNSET
+    publisher: Raw = UNSET
+    pub: Raw = UNSET
+
+
+class App(Channel, gc=False):
+    name: Any = field(default=None, name="bundle")
+
+
+class Site(Channel, gc=False):
+    name: Any = field(default=None, name="domain")
+
+
 class Request(Struct, gc=False):
     """A bid request, or one of the layers around it: `request`, and 3.0's `openrtb` and `context`."""
 
     device: Device | None = None
     user: User | None = None
     regs: Regs | None = None
+    app: App | list[Raw] | Scalar = None
+    site: Site | list[Raw] | Scalar = None
     ext: RequestExt | None = None
     test: Scalar = None
     ts: Scalar = None
@@ -92,6 +112,8 @@ class Point(Geo, gc=False):
     lon: Raw = UNSET
     type: Raw = UNSET
     ipservice: Raw = UNSET
+    city: Raw = UNSET
+    region: Raw = UNSET
 
 
 class LocatedDevice(Device, gc=False):

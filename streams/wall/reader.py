@@ -105,7 +105,7 @@ class JsonDecoder:
         pairs = [(field, keys[at]) for field, at in chosen.items()]
         # `device` and `user` are OpenRTB's names too, so alone they do not make an event flat.
         flat = any(
-            field in fields.LOCATIONS or (field == "device_id" and key not in ("device", "user"))
+            field in (*fields.LOCATIONS, "city") or (field == "device_id" and key not in ("device", "user"))
             for field, key in pairs
         )
         return pairs if flat or ("device_id" in chosen and "device_id" in self._mapped) else None
@@ -134,7 +134,7 @@ def judge_json(
     senders = [request.exchange for request in requests]
     if not all(senders):
         senders = [name or sender(at) for name, at in zip(senders, owner.tolist(), strict=True)]
-    columns = request_events(requests, senders, times, vendor, rules.reads_coordinates)
+    columns = request_events(requests, senders, times, rules)
     columns.malformed[others] = True
     result = judged(columns, owner)
     rows = {at: row for at in others if isinstance(row := events[at], dict)}

@@ -1,6 +1,5 @@
 """Bid requests as event columns."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,14 +7,17 @@ import msgspec
 import numpy as np
 
 from streams.wall import ids, privacy
-from streams.wall.columns import UNREADABLE, Memo, Numbers, Scalar, devices, number, objects
+from streams.wall.columns import Memo, Scalar, devices, number, objects
 from streams.wall.events import Events, connection, exchange_name
-from streams.wall.openrtb import Device, DeviceExt, Eid, Geo, Point, RegsExt, Request, User
+from streams.wall.geo import Geos
+from streams.wall.openrtb import Device, DeviceExt, Eid, RegsExt, Request, User
+from streams.wall.publishers import request_publishers
+from streams.wall.rules import Rules
 from streams.wall.times import Times
 
 NO_DEVICE = Device()
 _FLEETING = {"sessionid", "session", "idfv", "ifv", "vendorid", "vendor_id", "appsetid"}
-_INFERRED, _FROM_IP = 5, 2
+_INFERRED = 5
 _eids = msgspec.json.Decoder(list[Eid]).decode
 
 
@@ -26,6 +28,7 @@ def unwrap(event: Request) -> Request:
         layer = inner
         event.device = event.device or layer.device
         event.user = event.user or layer.user
+        event.app, event.site = event.app or layer.app, event.site or layer.site
         # Signals in two layers could disagree, and none may be passed over.
         if event.regs and layer.regs and event.regs != layer.regs:
             raise ValueError("two sets of regulations")
@@ -38,17 +41,17 @@ def unwrap(event: Request) -> Request:
     return event
 
 
-def request_events(
-    requests: Sequence[Request], exchange: Sequence[str | int], times: Times, vendor: int | None, geo: bool
-) -> Events:
-    """`exchange` is each request's sender. Coordinates are read only if `geo` asks for them."""
+def request_events(requests: Sequence[Request], exchange: Sequence[str | int], times: Times, rules: Rules) -> Events:
+    """`exchange` is each request's sender. Coordinates are read only if the rules need them."""
+    vendor = rules.settings.tcf_vendor
+    geos = Geos(requests) if rules.reads_coordinates else None
     traits: Memo[tuple[Any, ...], int] = Memo(lambda _: len(traits))
     ifas, ips, ipv6s, stamps, kinds = [], [], [], [], []
     # The one loop that touches every request. Whatever has few distinct values goes into its traits.
     for request in requests:
         d = request.device or NO_DEVICE
         ext, place, more = d.ext, d.geo, request.ext
-        fleeting = ext is not None and (ext.ifa_type or ext.ifv) and _is_fleeting(d, ext)
+        fleeting = ext is not None and (ext.ifa_type or ext.ifv) and is_fleeting(d, ext)
         ifas.append("" if fleeting else d.ifa or "")
         ips.append(d.ip or "")
         ipv6s.append(d.ipv6 or "")
@@ -60,14 +63,14 @@ def request_events(
         kinds.append(traits[key])
     meanings = np.array([_meaning(key, vendor) for key in traits], np.uint8).reshape(-1, 4)
     connections, truncated, test, stance = meanings.T[:, np.fromiter(kinds, np.intp, len(kinds))]
-    privacy.settle(stance, lambda rows: [_consent(requests[row].user) for row in rows], vendor)
+    privacy.settle(stance, lambda rows: [consent_strings(requests[row].user) for row in rows], vendor)
     device = devices(objects(ifas), ids.ifa_id)
     for row in np.flatnonzero(~device.astype(bool)).tolist():
         d = requests[row].device or NO_DEVICE
         if d.ifa and ids.is_zeroed(d.ifa):
             stance[row] = privacy.Stance.BARRED
         else:
-            device[row] = _other_id(d, requests[row].user, exchange[row]) or ""
+            device[row] = other_id(d, requests[row].user, exchange[row]) or ""
     return Events(
         flat=False,
         malformed=np.zeros(len(requests), bool),
@@ -76,25 +79,28 @@ def request_events(
         time=times.column(stamps),
         ip=objects(ips),
         ipv6=objects(ipv6s) if any(ipv6s) else None,
-        coordinates=_coordinates(requests) if geo else None,
+        coordinates=geos.own_position() if geos and rules.reads_places else None,
         connection=connections,
         truncated=truncated.astype(bool),
         test=test.astype(bool),
         exchange=exchange,
+        publisher=objects(request_publishers(requests)),
+        position=geos.position if geos else None,
+        areas=geos.areas if geos else None,
     )
 
 
 def _meaning(traits: tuple[Any, ...], vendor: int | None) -> tuple[int, ...]:
-    kind, iptr, test, *signals = traits
+    kind, iptr, test, *given = traits
     return (
         connection(kind),
         privacy.is_set(iptr),
         privacy.is_set(test),
-        privacy.stance(_signals(*signals), vendor),
+        privacy.stance(signals(*given), vendor),
     )
 
 
-def _signals(
+def signals(
     lmt: Scalar, dnt: Scalar, atts: Scalar, country: Scalar, regs: Any, treatments: Any
 ) -> Iterator[tuple[str, Any]]:
     yield from (("lmt", lmt), ("dnt", dnt), ("atts", atts), ("country", country))
@@ -105,21 +111,21 @@ def _signals(
         yield "non_personalized", True
 
 
-def _consent(user: User | None) -> object:
+def consent_strings(user: User | None) -> object:
     if user is None or user.ext is None or user.ext.consent is None:
         return user and user.consent
     return user.ext.consent if user.consent is None else (user.consent, user.ext.consent)
 
 
-def _is_fleeting(device: Device, ext: DeviceExt) -> bool:
+def is_fleeting(device: Device, ext: DeviceExt) -> bool:
     """Whether the IFA field holds an id for one session or one vendor."""
     if ext.ifa_type and str(ext.ifa_type).strip().lower() in _FLEETING:
         return True
     return bool(ext.ifv and device.ifa) and str(ext.ifv).lower() == str(device.ifa).lower()
 
 
-def _other_id(device: Device, user: User | None, exchange: object) -> str | None:
-    if (device.dpidsha1 or device.dpidmd5) and not (device.ext and _is_fleeting(device, device.ext)):
+def other_id(device: Device, user: User | None, exchange: object) -> str | None:
+    if (device.dpidsha1 or device.dpidmd5) and not (device.ext and is_fleeting(device, device.ext)):
         for kind, digest in (("dpidsha1", device.dpidsha1), ("dpidmd5", device.dpidmd5)):
             if digest and (found := ids.hashed_id(kind, digest)):
                 return found
@@ -141,24 +147,3 @@ def _cookie(namespace: str, value: str | int, user: User) -> str | None:
             if any(str(uid.id) == str(value) for eid in inferred for uid in eid.uids or ()):
                 return None
     return ids.cookie_id(namespace, str(value))
-
-
-def _coordinates(requests: Sequence[Request]) -> tuple[Numbers, Numbers]:
-    points = np.array([_point((request.device or NO_DEVICE).geo) for request in requests], np.float64).reshape(-1, 2)
-    return points[:, 0], points[:, 1]
-
-
-def _point(geo: Geo | None) -> tuple[float, float]:
-    if not isinstance(geo, Point):
-        return math.nan, math.nan
-    source = _number(geo.type)
-    if source == _FROM_IP or (not source > 0 and _number(geo.ipservice) > 0):
-        return math.nan, math.nan
-    return _number(geo.lat), _number(geo.lon)
-
-
-def _number(raw: msgspec.Raw) -> float:
-    try:
-        return number(msgspec.json.decode(raw)) if raw else math.nan
-    except ValueError:
-        return UNREADABLE

@@ -1,17 +1,18 @@
 """The verdicts. Every event passes through `Rules.judge`, whatever its form or source."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from scoring.arrays import Keys
 from scoring.slots import SLOT_MS, UNDATED
-from streams.wall import addresses, limits, places
+from streams.wall import addresses, cities, limits, places
 from streams.wall.columns import UNREADABLE, Mask, Memo, Numbers, Texts, blanks
-from streams.wall.events import CELLULAR, IMPOSSIBLE, Events, exchange_name
+from streams.wall.events import CELLULAR, IMPOSSIBLE, Area, Events, exchange_name
 from streams.wall.privacy import Stance
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Verdict
@@ -34,6 +35,8 @@ class Judged:
     """Epoch milliseconds; NaN if undated."""
     slot: NDArray[np.int32]
     count: NDArray[np.uint32]
+    publisher: Texts
+    city: Keys
     exchange: NDArray[np.int64]
     exchanges: list[str]
     """The names that `exchange` points to, fit for counters. They may repeat."""
@@ -58,12 +61,20 @@ class Rules:
         self._allowed = set(map(exchange_name, settings.exchanges))
         self._ranges = addresses.Ranges(settings.excluded_ranges) if settings.excluded_ranges else None
         self._sensitive = places.SensitivePlaces(settings.sensitive_places) if settings.sensitive_places else None
-        self.reads_coordinates = settings.location == "cell" or bool(self._sensitive and self._sensitive.has_areas)
+        self.reads_places = settings.location == "cell" or bool(self._sensitive and self._sensitive.has_areas)
+        self.reads_coordinates = self.reads_places or settings.cities
+
+    def unread(self, given: Collection[str]) -> Collection[str]:
+        """Which fields of a table with these can be left alone."""
+        return () if self.settings.cities else ("city", "state")
+
+    def named_city(self, area: Area) -> int:
+        return cities.named_city(area)
 
     def judge(self, events: Events, offset: NDArray[np.int64], arrival: NDArray[np.int64] | int) -> Judged:
         """`arrival` is when the events were received, in epoch milliseconds."""
         time = events.time
-        location, located = self._locate(events)
+        location, located = self.locate(events)
         exchange, names = _exchanges(events)
         count = np.ones(len(time)) if events.count is None else np.nan_to_num(events.count, nan=1)
         malformed = events.malformed | (time == UNREADABLE) | (located == Verdict.MALFORMED.value)
@@ -96,9 +107,14 @@ class Rules:
         slot = np.where(when > 0, np.minimum(when / SLOT_MS, 2**31 - 1), UNDATED).astype(np.int32)
         visits = np.where(malformed, 1, count).astype(np.uint32)
         labels = [name if name in self._allowed or is_name(name) else "other" for name in names]
-        return Judged(offset, verdict, refusal, events.device, location, time, slot, visits, exchange, labels)
+        publisher = blanks(len(time)) if events.publisher is None else events.publisher
+        city = np.zeros(len(time), np.uint64)
+        if self.settings.cities:
+            city = cities.cities(events, accepted, self.named_city)
+        seen = events.device, location, time, slot, visits, publisher, city
+        return Judged(offset, verdict, refusal, *seen, exchange, labels)
 
-    def _locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
+    def locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
         """Each event's location, and the verdict on that alone."""
         rows = len(events.time)
         location, verdict = blanks(rows), np.full(rows, Verdict.NO_LOCATION, np.uint8)

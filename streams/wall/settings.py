@@ -30,6 +30,8 @@ class WallSettings(msgspec.Struct, frozen=True, kw_only=True):
     """Epoch milliseconds, left out."""
     timezone: str = "UTC"
     decoder: str | None = None
+    cities: bool = False
+    """Whether each accepted event's city is kept with its device."""
 
     @classmethod
     def from_options(
@@ -46,6 +48,7 @@ class WallSettings(msgspec.Struct, frozen=True, kw_only=True):
         until: str | None = None,
         timezone: str = "UTC",
         decoder: str | None = None,
+        live_cities: bool = False,
     ) -> Self:
         """Checks options as users give them. Lists are sorted, so equal meanings compare equal."""
         from streams.wall.decoders import load_decoder
@@ -78,6 +81,7 @@ class WallSettings(msgspec.Struct, frozen=True, kw_only=True):
             until=end,
             timezone=str(times.zone),
             decoder=decoder,
+            cities=live_cities,
         )
 
 

@@ -1,15 +1,22 @@
 """The outer wall: raw records in, keyed sightings out."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streams.wall import limits
+from scoring.arrays import Keys
+from streams.errors import GeosimError
+from streams.places.names import names as city_names
+from streams.wall import addresses, limits
+from streams.wall.columns import objects
 from streams.wall.decoders import load_decoder
+from streams.wall.flat import columns_of, flat_events
 from streams.wall.keys import Secret
+from streams.wall.publishers import PublisherKeys
 from streams.wall.reader import JsonDecoder, judge_json
 from streams.wall.rules import Judged, Rules
 from streams.wall.settings import WallSettings
@@ -17,6 +24,7 @@ from streams.wall.sightings import Sightings, Verdict
 from streams.wall.times import Times
 
 _MOST_EXCHANGES = 2**16 - 1
+_POINT = re.compile(r"\s*([-+]?\d+(?:\.\d+)?)\s*,\s*([-+]?\d+(?:\.\d+)?)\s*")
 
 
 class Record(Protocol):
@@ -41,6 +49,9 @@ class Wall:
         self._times = Times(settings.timezone)
         self._decoder = load_decoder(settings.decoder) if settings.decoder else None
         self._location_mask = np.uint64(2**64 - 2 ** (64 - settings.location_bits))
+        self._publishers = PublisherKeys(secret)
+        if settings.cities:
+            city_names()  # The gazetteer takes over a second to load, so not in the first batch.
 
     def records(self, records: Sequence[Record], exchange: str = "") -> Sightings:
         """`exchange` is the sender of events that name none, in themselves or in a header."""
@@ -65,7 +76,8 @@ class Wall:
         named = accepted | judged.refusal
         device, location = np.zeros((2, len(accepted)), np.uint64)
         device[named] = self._secret.devices.keys(judged.device[named].tolist())
-        location[accepted] = self._secret.locations.keys(judged.location[accepted].tolist()) & self._location_mask
+        location[accepted] = self._keyed(judged.location[accepted].tolist())
+        publisher = self._publishers.of(judged.publisher.tolist()) * accepted
         exchange, names = _distinct(judged.exchange, judged.exchanges)
         return Sightings(
             judged.offset,
@@ -77,7 +89,26 @@ class Wall:
             judged.count,
             exchange,
             names,
+            publisher,
+            judged.city if self.settings.cities else None,
         )
+
+    def location_keys(self, texts: Sequence[str]) -> Keys:
+        """The stored key of each place id, IP address or "lat,lon", as users type them."""
+        is_address = addresses.locate(objects([text.strip() for text in texts]), None)[1] != Verdict.NO_LOCATION
+        rows: list[dict[str, str]] = []
+        for text, address in zip(texts, is_address.tolist(), strict=True):
+            point = _POINT.fullmatch(text)
+            rows.append({"lat": point[1], "lon": point[2]} if point else {"ip" if address else "place": text})
+        columns, malformed = columns_of(rows)
+        location, verdict = self.rules.locate(flat_events(columns, np.zeros(len(rows)), malformed, None))
+        if len(unusable := verdict.nonzero()[0]):
+            reason = Verdict(verdict[unusable[0]]).label
+            raise GeosimError(f"Place number {unusable[0] + 1} is never stored: its events are dropped as {reason}.")
+        return self._keyed(location.tolist())
+
+    def _keyed(self, locations: Iterable[str]) -> Keys:
+        return self._secret.locations.keys(locations) & self._location_mask
 
 
 def joined(batches: Sequence[Sightings]) -> Sightings:
