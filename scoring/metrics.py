@@ -1,6 +1,6 @@
-"""The fifteen metrics of Provost, Martens and Murray (2015), Table 2.
+"""The fifteen metrics of Provost, Martens and Murray (2015), Table 2, and `match`.
 
-Each is a sum over the shared locations of `term(x, y) * w ** power`, and a way to normalise that sum.
+Each of the fifteen is a sum over the shared locations of `term(x, y) * w ** power`, and a way to normalise it.
 """
 
 from collections.abc import Callable
@@ -9,13 +9,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from scoring.arrays import Floats
+from scoring.match import damped
 
 
 class Metric(NamedTuple):
     term: Callable[[Floats, Floats], Floats] | None
     """What a shared location adds, from the two visit counts. None stands for 1."""
     power: int
-    normaliser: Literal["none", "itself", "freq_max", "norms", "union"] = "none"
+    normaliser: Literal["none", "itself", "freq_max", "norms", "union", "model"] = "none"
+    """A "model" is no such sum: `scoring.match` gives its strength, and its terms serve only to explain a link."""
 
     @property
     def needs_profiles(self) -> bool:
@@ -23,7 +25,7 @@ class Metric(NamedTuple):
         return self.normaliser in ("norms", "union")
 
     def contributions(self, x: Floats, y: Floats, weights: Floats) -> Floats:
-        scale = weights**self.power
+        scale = 10**weights if self.normaliser == "model" else weights**self.power
         return scale if self.term is None else self.term(x, y) * scale
 
     def strengths(self, total: Callable[[Floats], Floats], x: Floats, y: Floats, weights: Floats) -> Floats:
@@ -62,6 +64,10 @@ def _mean(x: Floats, y: Floats) -> Floats:
     return (x + y) / 2
 
 
+def _damped_product(x: Floats, y: Floats) -> Floats:
+    return damped(x) * damped(y)
+
+
 METRICS = {
     "count": Metric(None, 0),
     "bool": Metric(None, 0, "itself"),
@@ -78,4 +84,5 @@ METRICS = {
     "jaccard_w": Metric(None, 1, "union"),
     "jaccard_freq": Metric(np.minimum, 0, "freq_max"),
     "jaccard_freq_w": Metric(np.minimum, 1, "freq_max"),
+    "match": Metric(_damped_product, 1, "model"),
 }

@@ -3,26 +3,15 @@
 Nothing is stored per pair of devices: pairs are formed here, a bounded number at a time.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from scoring.arrays import (
-    Column,
-    Floats,
-    Ints,
-    Keys,
-    Mask,
-    among,
-    distinct,
-    find,
-    groups,
-    order,
-    portions,
-    ranges,
-    ranks,
-)
+from scoring import match
+from scoring.arrays import Floats, Ints, Keys, among, distinct, ranges
+from scoring.links import Links, find_tokens
 from scoring.metrics import METRICS, Metric, weights
 from scoring.ranking import Ranking, rank
 from scoring.visits import Visits
@@ -35,6 +24,7 @@ class Query(NamedTuple):
     timing: str = "any"
     top: int = 10
     model: tuple[float, ...] = ()
+    """The weights of `match`, or none for the shipped ones."""
 
 
 class Graph(Protocol):
@@ -60,65 +50,57 @@ class Graph(Protocol):
 async def neighbours(graph: Graph, seeds: Keys, query: Query) -> tuple[Ranking, Visits]:
     """The lists of sorted, distinct seeds, and the seeds' own profiles."""
     metric = METRICS[query.metric]
-    profiles = await graph.profiles(seeds, query.timing)
-    own = profiles.where(~among(profiles.key, graph.over_limit))
-    links = _Links.between(graph, own, await graph.visitors(distinct(own.other), query.timing))
+    links, profiles = await _link(graph, seeds, query.timing)
+    traits = await _traits(graph, links, query.timing) if metric.normaliser == "model" else None
     norms = await _Norms.read(graph, links, metric, query.timing) if metric.needs_profiles else None
+    weight = weights(graph.devices, links.popularity)
 
-    seed = seeds.searchsorted(links.seed)
-    work = np.bincount(seed, links.size, len(seeds)).astype(np.int64)
     lists = []
-    for some in portions(work, PAIRS_AT_ONCE):
-        rows = slice(*seed.searchsorted([some.start, some.stop]))
-        lists.append(_score(links, rows, seed[rows] - some.start, len(seeds[some]), query, norms))
+    for pairs in links.pairs(seeds, PAIRS_AT_ONCE):
+        x, y = links.seed_count[pairs.mine], links.visitor_count[pairs.theirs]
+        seed, neighbour = pairs.seed_number, pairs.neighbour_number
+        if traits:
+            strength = match.probability(traits.signs(links, pairs), query.model)
+        else:
+            strength = metric.strengths(pairs.total, x, y, weight[pairs.mine])
+        if norms:
+            unlinked = norms.unlinked(seed, neighbour)
+            strength = metric.normalised(strength, norms.own[seed], norms.own[neighbour], unlinked)
+        freq_min = pairs.total(np.minimum(x, y)).astype(np.int64)
+        size, device = len(seeds[pairs.seeds]), links.devices[neighbour]
+        lists.append(rank(size, pairs.seed, device, strength, freq_min, pairs.shared, query.top))
     return Ranking.join(lists), profiles
 
 
-@dataclass(frozen=True)
-class _Links:
-    """Seeds' tokens joined to the visitors of those tokens."""
+async def signs(graph: Graph, seeds: Keys, timing: str) -> Iterator[tuple[Keys, Keys, Floats]]:
+    """What `match` weighs, for fitting it: seed, neighbour and signs of all pairs, some whole seeds at a time."""
+    links, _ = await _link(graph, seeds, timing)
+    traits = await _traits(graph, links, timing)
+    return (
+        (links.devices[pairs.seed_number], links.devices[pairs.neighbour_number], traits.signs(links, pairs))
+        for pairs in links.pairs(seeds, PAIRS_AT_ONCE)
+    )
 
-    # A row for each token of a seed that is not crowded, in order of seed.
-    seed: Keys
-    seed_number: Ints
-    seed_count: Floats
-    weight: Floats
-    start: Ints
-    size: Ints
-    # A row for each visitor of a token, which `start` and `size` point into.
-    visitor_number: Ints
-    visitor_count: Floats
-    devices: Keys
-    """What the numbers stand for. They sort as the keys do, in far fewer bits."""
-    unlinked: Visits
-    """The seeds' tokens at crowded locations."""
 
-    @staticmethod
-    def between(graph: Graph, own: Visits, visitors: Visits) -> "_Links":
-        if visitors.slot.any():
-            visitors = visitors[order(visitors.key, visitors.slot)]
-        starts, popularity = groups(visitors.key, visitors.slot)
-        linked, token = _match(own.other, own.slot, visitors.key[starts], visitors.slot[starts])
-        mine = own.where(linked)
+async def _link(graph: Graph, seeds: Keys, timing: str) -> tuple[Links, Visits]:
+    profiles = await graph.profiles(seeds, timing)
+    own = profiles.where(~among(profiles.key, graph.over_limit))
+    return Links.between(own, await graph.visitors(distinct(own.other), timing), graph.over_limit), profiles
 
-        # Over-limit visitors count in n_i, and then drop out.
-        allowed = ~among(visitors.other, graph.over_limit)
-        before = np.append(0, allowed.cumsum())
-        visitors = visitors.where(allowed)
-        start = before[starts[token]]
-        devices, numbers = ranks(np.concatenate([mine.key, visitors.other]))
-        return _Links(
-            seed=mine.key,
-            seed_number=numbers[: len(mine)],
-            seed_count=mine.count.astype(np.float64),
-            weight=weights(graph.devices, popularity[token].astype(np.float64)),
-            start=start,
-            size=before[(starts + popularity)[token]] - start,
-            visitor_number=numbers[len(mine) :],
-            visitor_count=visitors.count.astype(np.float64),
-            devices=devices,
-            unlinked=own.where(~linked),
-        )
+
+async def _traits(graph: Graph, links: Links, timing: str) -> match.Traits:
+    under = {one: await graph.profiles(links.devices, one) for one in dict.fromkeys([timing, "day", "2h"])}
+    popularity = await _popularity(graph, under[timing], timing, unknown=1)
+    return match.Traits.of(links.devices, under[timing], popularity, under["day"], under["2h"])
+
+
+async def _popularity(graph: Graph, profiles: Visits, timing: str, unknown: float) -> Floats:
+    """`n_i` for each row. While input flows, a row may reach its device's shard before its location's."""
+    tokens = await graph.popularity(distinct(profiles.other), timing)
+    known, token = find_tokens(profiles.other, profiles.slot, tokens.key, tokens.slot)
+    popularity = np.full(len(profiles), unknown, np.float64)
+    popularity[known] = tokens.count[token]
+    return popularity
 
 
 @dataclass(frozen=True)
@@ -133,20 +115,18 @@ class _Norms:
     """The tokens that some seed has at a crowded location, wherever they occur, in order of device."""
 
     @staticmethod
-    async def read(graph: Graph, links: _Links, metric: Metric, timing: str) -> "_Norms":
+    async def read(graph: Graph, links: Links, metric: Metric, timing: str) -> "_Norms":
         profiles = await graph.profiles(links.devices, timing)
         weight = np.zeros(len(profiles))
         if metric.power:
-            tokens = await graph.popularity(distinct(profiles.other), timing)
-            known, token = _match(profiles.other, profiles.slot, tokens.key, tokens.slot)
-            weight[known] = weights(graph.devices, tokens.count[token].astype(np.float64))
+            weight = weights(graph.devices, await _popularity(graph, profiles, timing, unknown=np.inf))
         counts = profiles.count.astype(np.float64)
         terms = metric.contributions(counts, counts, weight)
         device = links.devices.searchsorted(profiles.key)
 
         apart = links.unlinked
         tokens = Visits(apart.other, apart.key, apart.slot, apart.count).degrees()
-        crowded, token = _match(profiles.other, profiles.slot, tokens.key, tokens.slot)
+        crowded, token = find_tokens(profiles.other, profiles.slot, tokens.key, tokens.slot)
         own = np.bincount(device, terms, len(links.devices)).astype(np.float64)
         return _Norms(own, device[crowded], token, terms[crowded])
 
@@ -158,36 +138,3 @@ class _Norms:
         pair = np.arange(len(seed)).repeat(sizes)
         both = among(neighbour[pair] << 32 | self.crowded_token[rows], self.crowded_device << 32 | self.crowded_token)
         return np.bincount(pair[both], self.crowded_term[rows[both]], len(seed)).astype(np.float64)
-
-
-def _score(links: _Links, rows: slice, seed: Ints, seeds: int, query: Query, norms: _Norms | None) -> Ranking:
-    """Forms, scores and ranks the pairs of some seeds, whose tokens are `rows` of the links."""
-    metric = METRICS[query.metric]
-    size = links.size[rows]
-    mine = np.arange(rows.start, rows.stop).repeat(size)
-    theirs = ranges(links.start[rows], size)
-    seed, neighbour = seed.repeat(size), links.visitor_number[theirs]
-    others = (neighbour != links.seed_number[mine]).nonzero()[0]
-    by_pair = others[order(seed[others], neighbour[others])]
-    mine, theirs, seed, neighbour = mine[by_pair], theirs[by_pair], seed[by_pair], neighbour[by_pair]
-    starts, shared = groups(seed, neighbour)
-    pair = np.arange(len(starts)).repeat(shared)
-
-    def total(column: Floats) -> Floats:
-        return np.bincount(pair, column, len(starts)).astype(np.float64, copy=False)
-
-    x, y = links.seed_count[mine], links.visitor_count[theirs]
-    strength = metric.strengths(total, x, y, links.weight[mine])
-    neighbour = neighbour[starts]
-    if norms:
-        number = links.seed_number[mine[starts]]
-        unlinked = norms.unlinked(number, neighbour)
-        strength = metric.normalised(strength, norms.own[number], norms.own[neighbour], unlinked)
-    freq_min = total(np.minimum(x, y)).astype(np.int64)
-    return rank(seeds, seed[starts], links.devices[neighbour], strength, freq_min, shared, query.top)
-
-
-def _match(location: Keys, period: Column, locations: Keys, periods: Column) -> tuple[Mask, Ints]:
-    """`find`, for tokens among sorted, distinct tokens."""
-    number = ranks(np.concatenate([location, locations]))[1] << 32
-    return find(number[: len(location)] | period, number[len(location) :] | periods)

@@ -1,0 +1,101 @@
+"""Seeds joined to the visitors of their locations, and the pairs that come of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoring.arrays import Column, Floats, Ints, Keys, Mask, among, find, groups, order, portions, ranges, ranks
+from scoring.visits import Visits
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The pairs of some consecutive seeds, in order of seed and then neighbour."""
+
+    seeds: slice
+    # A row for each pair.
+    seed: Ints
+    """Counted from the first of `seeds`."""
+    seed_number: Ints
+    neighbour_number: Ints
+    shared: Ints
+    # A row for each token that a pair shares.
+    pair: Ints
+    mine: Ints
+    theirs: Ints
+    """Rows of the links: the seed's token, and the neighbour's visit to it."""
+
+    def total(self, column: Floats) -> Floats:
+        """Sums over each pair's shared tokens."""
+        return np.bincount(self.pair, column, len(self.seed)).astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True)
+class Links:
+    # A row for each token of a seed that is not crowded, in order of seed.
+    seed: Keys
+    seed_number: Ints
+    seed_count: Floats
+    popularity: Floats
+    start: Ints
+    size: Ints
+    # A row for each visitor of a token, which `start` and `size` point into.
+    visitor_number: Ints
+    visitor_count: Floats
+    devices: Keys
+    """What the numbers stand for. They sort as the keys do, in far fewer bits."""
+    unlinked: Visits
+    """The seeds' tokens at crowded locations."""
+
+    @staticmethod
+    def between(own: Visits, visitors: Visits, over_limit: Keys) -> "Links":
+        if visitors.slot.any():
+            visitors = visitors[order(visitors.key, visitors.slot)]
+        starts, popularity = groups(visitors.key, visitors.slot)
+        linked, token = find_tokens(own.other, own.slot, visitors.key[starts], visitors.slot[starts])
+        mine = own.where(linked)
+
+        # Over-limit visitors count in n_i, and then drop out.
+        allowed = ~among(visitors.other, over_limit)
+        before = np.append(0, allowed.cumsum())
+        visitors = visitors.where(allowed)
+        start = before[starts[token]]
+        devices, numbers = ranks(np.concatenate([mine.key, visitors.other]))
+        return Links(
+            seed=mine.key,
+            seed_number=numbers[: len(mine)],
+            seed_count=mine.count.astype(np.float64),
+            popularity=popularity[token].astype(np.float64),
+            start=start,
+            size=before[(starts + popularity)[token]] - start,
+            visitor_number=numbers[len(mine) :],
+            visitor_count=visitors.count.astype(np.float64),
+            devices=devices,
+            unlinked=own.where(~linked),
+        )
+
+    def pairs(self, seeds: Keys, at_once: int) -> Iterator[Pairs]:
+        """The pairs of all the seeds, about `at_once` shared tokens at a time."""
+        seed = seeds.searchsorted(self.seed)
+        for some in portions(np.bincount(seed, self.size, len(seeds)).astype(np.int64), at_once):
+            rows = slice(*seed.searchsorted([some.start, some.stop]))
+            yield self._pairs(some, rows, seed[rows] - some.start)
+
+    def _pairs(self, seeds: slice, rows: slice, seed: Ints) -> Pairs:
+        size = self.size[rows]
+        mine = np.arange(rows.start, rows.stop).repeat(size)
+        theirs = ranges(self.start[rows], size)
+        seed, neighbour = seed.repeat(size), self.visitor_number[theirs]
+        others = (neighbour != self.seed_number[mine]).nonzero()[0]
+        by_pair = others[order(seed[others], neighbour[others])]
+        mine, theirs, seed, neighbour = mine[by_pair], theirs[by_pair], seed[by_pair], neighbour[by_pair]
+        starts, shared = groups(seed, neighbour)
+        pair = np.arange(len(starts)).repeat(shared)
+        return Pairs(seeds, seed[starts], self.seed_number[mine[starts]], neighbour[starts], shared, pair, mine, theirs)
+
+
+def find_tokens(location: Keys, period: Column, locations: Keys, periods: Column) -> tuple[Mask, Ints]:
+    """`find`, for tokens among sorted, distinct tokens."""
+    number = ranks(np.concatenate([location, locations]))[1] << 32
+    return find(number[: len(location)] | period, number[len(location) :] | periods)
