@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from streams.campaigns.matcher import Matcher
 from streams.checks import checked_ids
 from streams.client import Client, Id
 from streams.embedded import Engine
@@ -12,7 +13,7 @@ from streams.store import Store
 from streams.wall.keys import Secret, key_text
 from streams.wall.settings import WallSettings
 
-__all__ = ["Client", "GeosimError", "Store", "UnavailableError", "WallSettings", "connect", "key", "open"]
+__all__ = ["Client", "GeosimError", "Matcher", "Store", "UnavailableError", "WallSettings", "connect", "key", "open"]
 
 
 def open(path: str | Path, *, secret: str | None = None, window: str | None = None) -> Store:

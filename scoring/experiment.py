@@ -111,7 +111,7 @@ class Comparison(NamedTuple):
     converted: tuple[int, int]
     difference: Estimate
     lift: Estimate | None
-    """None if one side has no conversion."""
+    """None unless each side has conversions in two pairs or more."""
 
 
 def compare(design: Design, converted: Keys) -> Comparison:
@@ -124,15 +124,16 @@ def compare(design: Design, converted: Keys) -> Comparison:
     hits = np.bincount(seed[outcome], minlength=2 * design.pairs).reshape(-1, 2)
     devices, total = sizes.sum(0), hits.sum(0)
     rate = total / np.maximum(devices, 1)
-    residual = (hits - rate * sizes) / np.maximum(devices, 1)
+    # The jackknife over pairs: a few homes are far larger than the rest, and plain residuals understate that.
+    without = (total - hits) / np.maximum(devices - sizes, 1)
     quantile = stdtrit(design.pairs - 1, (1 + CONFIDENCE) / 2)
 
     def margin(of: Floats) -> float:
-        return float(quantile * np.sqrt(((of[:, 0] - of[:, 1]) ** 2).sum() * design.pairs / (design.pairs - 1)))
+        return float(quantile * (of[:, 0] - of[:, 1]).std() * np.sqrt(design.pairs - 1))
 
     gap, lift = float(rate[0] - rate[1]), None
-    if total.all():
-        times, spread = float(rate[0] / rate[1]), float(np.exp(margin(residual / rate)))
+    if without.all():
+        times, spread = float(rate[0] / rate[1]), float(np.exp(margin(np.log(without))))
         lift = Estimate(times - 1, times / spread - 1, times * spread - 1)
-    difference = Estimate(gap, gap - margin(residual), gap + margin(residual))
+    difference = Estimate(gap, gap - margin(without), gap + margin(without))
     return Comparison(tuple(devices.tolist()), tuple(total.tolist()), difference, lift)

@@ -90,3 +90,12 @@ def cluster(kafka, tmp_path):
 
     with Cluster(kafka, tmp_path) as cluster:
         yield cluster
+
+
+@pytest.fixture
+def store(tmp_path):
+    import geosim
+    from tests.naive import SECRET
+
+    with geosim.open(tmp_path / "store", secret=SECRET) as store:
+        yield store

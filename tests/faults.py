@@ -64,7 +64,8 @@ class FaultRun:
         for worker in self.running():
             status = self.cluster.settled(worker)
         truth = Network(self.sightings)
-        assert (status["read"], status["accepted"], status["notices"]) == (self.sent, len(self.sightings), [])
+        counted = status["read"], status["accepted"], status["notices"]
+        assert counted == (self.sent, len(self.sightings), []), f"Sent {self.sent:,}, but counted {counted}."
         assert {name: status[name] for name in truth.totals} == truth.totals
         self.cluster.check_updates(truth, self.campaigns)
         members = {}
@@ -121,7 +122,8 @@ class FaultRun:
         worker.start()
 
     def stop(self):
-        assert (worker := self.some()).stop() == 0
+        worker = self.some()
+        assert worker.stop() == 0
         worker.start()
 
     def lost_disk(self):

@@ -1,8 +1,10 @@
 """The network recomputed with dictionaries, straight from its definition. It shares no code with scoring/."""
 
 import math
+import random
 from collections import Counter, defaultdict
 
+import pyarrow as pa
 import pytest
 
 from streams.wall.keys import Secret
@@ -110,3 +112,23 @@ class Network:
             for other, value, shared in kept
         ]
         assert (listed["metric"], listed["tied"], listed["neighbours"]) == (metric, tied, expected), (device, timing)
+
+
+def frame(sightings, **more):
+    """Sightings as a data frame to ingest."""
+    devices, places, slots, counts = zip(*sightings, strict=True)
+    times = pa.array([slot and slot * SLOT_MS for slot in slots], pa.int64())
+    return pa.table({"device_id": devices, "place": places, "ts": times, "count": counts, **more})
+
+
+def town(seed, devices=300):
+    """Households of three who also go to cafes, some of which are far busier than others."""
+    chance = random.Random(seed)
+    return [
+        (f"d{number}", place, 240_000 + chance.randrange(48), chance.randint(1, 3))
+        for number in range(devices)
+        for place in [
+            f"home{number // 3}",
+            *(f"cafe{int(chance.expovariate(20 / devices))}" for _ in range(number % 3)),
+        ]
+    ]

@@ -1,4 +1,4 @@
-"""Commands for a person's rights: `forget`, `export` and `inherit-erasures`."""
+"""Commands for a person's rights and for the secret."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -86,8 +86,18 @@ def inherit_erasures(as_json: bool, **given: Any) -> None:
         say(f"{count:,} erased keys were carried over.")
 
 
+@click.command()
+@options.secret
+def device_secret(**given: Any) -> None:
+    """Print the sub-secret that a bidder's matcher needs. It makes device keys and nothing else."""
+    from streams.wall.keys import Secret
+
+    options.require(given, "secret")
+    say(Secret(given["secret"]).device_secret.hex())
+
+
 def _slot_text(start: int | None) -> str:
     return "undated" if start is None else f"{datetime.fromtimestamp(start / 1000, UTC):%Y-%m-%d %H:%M}"
 
 
-COMMANDS = [forget, export, inherit_erasures]
+COMMANDS = [forget, export, inherit_erasures, device_secret]

@@ -73,6 +73,8 @@ def _column(name: str, lines: list[str]) -> Entries:
 
 def _named(names: list[str]) -> int | None:
     """Which heading is the ids', also in the plural."""
+    # An unfilled macro, such as {{idfa}}, is an invalid entry and no heading.
+    names = ["" if re.match(r"\s*([{\[<%$#@]|__)", name) else name for name in names]
     singular = [re.sub(r"(?i)s\s*$", "", name) for name in names]
     usual = [at for at, name in enumerate(singular) if fields.field_named(name) == "device_id"]
     exact = [at for at in usual if fields.plain(singular[at]) == "deviceid"]

@@ -24,6 +24,10 @@ class Hasher:
         """Sixteen bytes for each canonical value."""
         return self._encrypt(b"".join(map(mmh3.mmh3_x64_128_digest, map(str.encode, values))))
 
+    def key_bytes(self, value: str) -> bytes:
+        """One key, with no array around it."""
+        return self._encrypt(mmh3.mmh3_x64_128_digest(value.encode()))[:8]
+
     def keys(self, values: Iterable[str]) -> NDArray[np.uint64]:
         return keys_of(self.blocks(values))
 
@@ -36,13 +40,19 @@ class Secret:
     """The operator's secret, and the hashers derived from it."""
 
     def __init__(self, digits: str) -> None:
-        if not re.fullmatch(r"[0-9a-fA-F]{64}", digits.strip()):
-            raise GeosimError("The secret must be 64 hex digits, such as `openssl rand -hex 32` prints.")
-        secret = bytes.fromhex(digits.strip())
-        self.devices = Hasher(hmac.digest(secret, b"geosim device", "sha256"))
+        secret = parse_secret(digits)
+        self.device_secret = hmac.digest(secret, b"geosim device", "sha256")
+        """All that a bidder needs. It gives neither the secret nor any location's key."""
+        self.devices = Hasher(self.device_secret)
         self.locations = Hasher(hmac.digest(secret, b"geosim location", "sha256"))
         self.publishers = Hasher(hmac.digest(secret, b"geosim publisher", "sha256"))
         self.fingerprint = hmac.digest(secret, b"geosim fingerprint", "sha256")[:8].hex()
+
+
+def parse_secret(digits: str) -> bytes:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", digits.strip()):
+        raise GeosimError("The secret must be 64 hex digits, such as `openssl rand -hex 32` prints.")
+    return bytes.fromhex(digits.strip())
 
 
 def keys_of(blocks: bytes) -> NDArray[np.uint64]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,11 +79,18 @@ def stance(signals: Iterable[tuple[str, Any]], vendor: int | None) -> Stance:
 
 def settle(stances: NDArray[np.uint8], strings: Callable[[list[int]], Collection[Any]], vendor: int | None) -> None:
     """Decides in place the stances that wait on consent. `strings` gives some rows' TCF strings."""
-    for waiting, least in ((Stance.CONSENTED, -1), (Stance.NEEDS_CONSENT, 1)):
+    for waiting in Stance.CONSENTED, Stance.NEEDS_CONSENT:
         rows = np.flatnonzero(stances == waiting.value)
         if len(rows):
-            granted = per_value(lambda given: _granted(given, vendor), strings(rows.tolist()), np.int8)
-            stances[rows] = np.where((granted != 0) & (granted >= least), Stance.ALLOWED, Stance.BARRED)
+            allowed = per_value(partial(allows, waiting, vendor), strings(rows.tolist()), np.bool_)
+            stances[rows] = np.where(allowed, Stance.ALLOWED, Stance.BARRED)
+
+
+def allows(stance: Stance, vendor: int | None, strings: object) -> bool:
+    """The last word on one event, from its stance and its TCF strings."""
+    if stance == Stance.CONSENTED:
+        return _granted(strings, vendor) != 0
+    return _granted(strings, vendor) == 1 if stance == Stance.NEEDS_CONSENT else stance == Stance.ALLOWED
 
 
 def _granted(given: object, vendor: int | None) -> int:

@@ -29,7 +29,11 @@ class Writer:
         self._turns: defaultdict[Partition, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def __aenter__(self) -> Self:
-        await self._producer.start()
+        try:
+            await self._producer.start()
+        except errors.ClusterAuthorizationFailedError:
+            await self.__aexit__()
+            raise GeosimError("This Kafka user may not write: `geosim topics` lists the ACLs it needs.") from None
         return self
 
     async def __aexit__(self, *_: object) -> None:

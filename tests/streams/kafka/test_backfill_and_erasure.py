@@ -1,0 +1,52 @@
+import hashlib
+import json
+import shutil
+import time
+
+from tests.cluster import answer, event, refusal
+from tests.naive import SLOT_MS, key
+
+IFA = "6513270e-269e-4d37-b2a7-4de452e6b438"
+
+
+def test_a_backfill_meets_live_input_exactly_and_loads_once(cluster, tmp_path):
+    now = time.time_ns() // 10**6
+    history = [event(f"device-{n % 40}", f"place-{n % 9}", ts=now - 60_000 * (300 - n)) for n in range(300)]
+    (file := tmp_path / "history.jsonl").write_text("\n".join(map(json.dumps, history[:200])))
+    load = ["ingest", file, "--broker", cluster.broker, "--prefix", cluster.prefix, "--until", history[150]["ts"]]
+    [receipt] = answer(*load)
+    assert (receipt["read"], receipt["accepted"], receipt["dropped"]) == (200, 150, {"excluded": 50})
+
+    cluster.start("--since", history[150]["ts"])
+    cluster.publish("requests", history[100:])
+    assert answer(*load)[0]["sources"][0]["repeated"]
+    assert cluster.settled()["visits"] == 300
+    assert "another --until" in refusal(*load[:-2])
+    assert "secret is not the one" in refusal(*load, secret="ab" * 32)
+
+
+def test_forgotten_and_refusing_devices_stay_out_under_replay(cluster):
+    now = time.time_ns() // 10**6
+    worker = cluster.start("--partitions", 3, "--window", "all")
+    cluster.settled()
+    cluster.seed("c", ["seed"])
+    cluster.publish(
+        "requests", [event(device, "home", ts=now - 3 * SLOT_MS) for device in ("seed", IFA, "shy", "kept")]
+    )
+    cluster.settled()
+
+    [receipt] = answer("forget", IFA.upper(), "--url", worker.url)
+    assert "for ever" in receipt["notes"][0]
+    cluster.publish("requests", [event(device, "home", lmt=1, ts=now - SLOT_MS) for device in ("shy", "stranger")])
+    hashed = {"device": {"dpidsha1": hashlib.sha1(IFA.upper().encode()).hexdigest(), "ip": "73.1.2.3"}}
+    cluster.publish("requests", [event(IFA, "home"), hashed])
+    assert cluster.settled()["dropped"] == {"opt_out": 2, "forgotten": 2}
+    assert key("stranger").encode() not in b"".join(value or b"" for _, value in cluster.records("control"))
+
+    worker.stop()
+    shutil.rmtree(worker.data)
+    worker.start()
+    cluster.publish("requests", [event("shy", "elsewhere", ts=now)])
+    status = cluster.settled()
+    assert (status["read"], status["devices"], status["visits"]) == (9, 3, 3)
+    assert [one["device"] for one in cluster.latest("neighbours")[f"c/{key('seed')}"]["neighbours"]] == [key("kept")]
