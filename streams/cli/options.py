@@ -148,7 +148,7 @@ def engine(given: Given, *, create: bool) -> "Engine":
         create=create,
         secret=given["secret"],
         window=given.get("window"),
-        limits=_limits(given),
+        limits=given_limits(given),
     )
 
 
@@ -193,7 +193,7 @@ def membership(given: Given) -> "Membership":
     if given["sasl_username"]:
         require({"sasl-password": given["sasl_password"]}, "sasl-password")
     access = Access(given["broker"], given["sasl_mechanism"], given["sasl_username"], given["sasl_password"])
-    shared = given["partitions"], given["window"], _limits(given)
+    shared = given["partitions"], given["window"], given_limits(given)
     return Membership(access, topics(given), Secret(given["secret"]), wall_settings(given), *shared)
 
 
@@ -203,5 +203,5 @@ def address(given: Given) -> "Address":
     return Address(given["web_host"], given["web_port"], given["token"], given.get("advertise"))
 
 
-def _limits(given: Given) -> dict[str, int]:
+def given_limits(given: Given) -> dict[str, int]:
     return {name.removeprefix("max_"): value for name, value in given.items() if name.startswith("max_") and value}

@@ -52,7 +52,7 @@ class JsonFile(Format):
         super().__init__()
         self._content = content
         self._mapped = mapped
-        self._decoder = JsonDecoder(mapped)
+        self.decoder = JsonDecoder(mapped)
         head = content.head.removeprefix(framing.BOM)
         self._in_array = head.lstrip().startswith(b"[")
         self._by_line = _is_by_line(content.head_lines)
@@ -61,7 +61,7 @@ class JsonFile(Format):
 
     def inspect(self, needs_location: bool) -> None:
         if not self._by_line and not self._content.piped:
-            for _ in self._records(whole=True):  # a broken array is found before any of it is loaded
+            for _ in self.records(whole=True):  # a broken array is found before any of it is loaded
                 pass
         keys: set[str] = set()
         ambiguities = []
@@ -69,7 +69,7 @@ class JsonFile(Format):
             with suppress(ValueError, RecursionError):
                 row = msgspec.json.decode(text, type=dict[str, Any])
                 try:
-                    keys.update(row if self._decoder.layout(row) is not None else ())
+                    keys.update(row if self.decoder.layout(row) is not None else ())
                 except GeosimError as error:
                     ambiguities.append(error)
         if 2 * len(ambiguities) > len(self._sample[1]):
@@ -80,8 +80,8 @@ class JsonFile(Format):
         self.undated = any(is_null(time) for _, time in self.times(whole=False))
 
     def times(self, whole: bool) -> Samples:
-        for lines, texts in self._records(whole=True) if whole else [self._sample]:
-            events, owner, _ = self._decoder.decode(texts)
+        for lines, texts in self.records(whole=True) if whole else [self._sample]:
+            events, owner, _ = self.decoder.decode(texts)
             for line, event in zip(lines[owner].tolist(), events, strict=True):
                 if isinstance(event, dict):
                     yield (
@@ -93,7 +93,7 @@ class JsonFile(Format):
 
     def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
         decoder = JsonDecoder(self._mapped, rules.reads_coordinates)
-        for lines, texts in self._records(whole=True):
+        for lines, texts in self.records(whole=True):
             decoded = decoder.decode(texts)
             for at in decoded.others:
                 if isinstance(row := decoded.events[at], dict) and not self.has_signals:
@@ -103,10 +103,10 @@ class JsonFile(Format):
 
     @cached_property
     def _sample(self) -> Records:
-        lines, texts = next(self._records(whole=False), (np.zeros(0, np.int64), []))
+        lines, texts = next(self.records(whole=False), (np.zeros(0, np.int64), []))
         return lines[:SAMPLE], texts[:SAMPLE]
 
-    def _records(self, whole: bool) -> Iterator[Records]:
+    def records(self, whole: bool) -> Iterator[Records]:
         content = self._content
         if self._by_line:
             return _lines(content.lines() if whole else iter([content.head_lines]))

@@ -59,9 +59,9 @@ class Source:
     def __init__(self, name: str, origin: Origin, format: Format, options: FileOptions, piped: bool = False) -> None:
         self.name = name
         self._origin = origin
-        self._format = format
+        self.format = format
         self._options = options
-        self._piped = piped
+        self.piped = piped
         self._seen = np.zeros(len(Verdict), np.int64)
         self._undated_rows = 0
         format.inspect(options.needs_location)
@@ -78,17 +78,17 @@ class Source:
 
     @property
     def progress(self) -> float | None:
-        if self._piped or not self._started:
-            return None if self._piped else 0.0
-        return self._origin.progress if self._format.progress is None else self._format.progress
+        if self.piped or not self._started:
+            return None if self.piped else 0.0
+        return self._origin.progress if self.format.progress is None else self.format.progress
 
     @property
     def notes(self) -> list[str]:
         """Sentences for the receipt, complete after reading."""
-        notes = list(self._format.notes)
+        notes = list(self.format.notes)
         if not self._seen.any():
             return [*notes, "It holds no events."] if self._started else notes
-        if self._format.has_flat_rows and not self._format.has_signals:
+        if self.format.has_flat_rows and not self.format.has_signals:
             notes.append("It has no privacy columns, such as lmt or consent, so no refusal could be honoured.")
         if truncated := self._seen[Verdict.TRUNCATED_IP]:
             notes.append(
@@ -97,7 +97,7 @@ class Source:
             )
         if self._undated_rows:
             notes.append(f"{self._undated_rows:,} rows have no time, so they count only under timing `any`.")
-        if self._piped:
+        if self.piped:
             notes.append("Standard input, like any pipe, is a new source each time: loading it again counts it twice.")
         else:
             notes.append("The same content is loaded only once; an edited file is a new source, and counts in full.")
@@ -128,7 +128,7 @@ class Source:
         times = dates.FileTimes(zone, options.time_format, self._day_first)
         undated = math.nan if options.time is None else Times(zone).option("--time", options.time)
         self._seen[:], self._undated_rows, self._started = 0, 0, True
-        for judged in self._format.judged(rules, times, now_ms, undated):
+        for judged in self.format.judged(rules, times, now_ms, undated):
             self._seen += np.bincount(judged.verdict, minlength=len(Verdict))
             self._undated_rows += int(((judged.verdict == Verdict.ACCEPT.value) & (judged.slot == UNDATED)).sum())
             if len(judged.offset):

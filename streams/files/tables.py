@@ -47,6 +47,7 @@ class Table(Format):
         # If this line is data after all, its cells are raw values, so only name-like ones are shown.
         shown = [cell.strip() for cell in names if cell.strip() and is_name(cell.strip().lower())]
         self._listed = f" Its columns include: {', '.join(shown[:30])}." if shown else ""
+        self.header = list(names)
         self.chosen = _chosen(name, names, mapped, self._listed)
         self.names = {field: names[at].strip() for field, at in self.chosen.items()}
         self.has_flat_rows = True
