@@ -47,6 +47,10 @@ async def cohorts(graph: MemoryGraph, wanted: int, chance: np.random.Generator) 
     return Cohorts(graph.keys[egos] if egos else NO_KEYS, np.array(sizes, np.int64), graph.keys[taken])
 
 
+async def neighbour_counts(graph: MemoryGraph, devices: Keys, timing: str) -> Ints:
+    return np.concatenate([ranking.sizes async for _, ranking in graph.lists(devices, Query("count", timing))])
+
+
 def settling(sizes: Ints, points: int = 50) -> list[Settling]:
     ends = distinct(np.ceil(np.linspace(0, len(sizes), points + 1)).astype(np.int64))[1:]
     firsts = (sizes[:end] for end in ends)

@@ -1,0 +1,216 @@
+"""`geosim study`: the studies of Provost, Martens and Murray (2015) on the user's own data."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scoring.slots import TIMINGS
+from streams.cli import options
+from streams.cli.options import PATH, Given, option
+from streams.cli.output import json_lines
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from scoring.network import Query
+    from streams.studies.data import Data, Report
+    from streams.studies.labels import Truth
+    from streams.studies.publishers import Studied
+
+SPLITS = ("temporal", "random", "interleaved", "uneven", "ifa")
+
+_output = options.several(
+    option("--report", type=PATH, metavar="FILE", help="Also write an HTML page with charts."), options.as_json
+)
+_graph = options.several(
+    click.argument("files", nargs=-1, metavar="[FILE]..."),
+    options.data,
+    options.secret,
+    option("--seed", type=click.IntRange(0), default=0, help="Of the random samples."),
+    _output,
+    options.limits,
+    options.reading,
+)
+_timing = option("--timing", type=click.Choice(TIMINGS), default="any", help="When two visits to a location match.")
+_model = option("--model", type=PATH, metavar="FILE", help="Score `match` with weights from `study fit --out`.")
+_twins = options.several(
+    option("--split", type=click.Choice(SPLITS), help="How to make twins.  [default: temporal; random if undated]"),
+    option("--pairs", type=PATH, metavar="FILE", help="Known twins in place of a split: two ids a line."),
+    option("--egos", type=click.IntRange(0), default=2000, help="How many devices to sample; 0 for all."),
+    _timing,
+)
+_publishers = options.several(
+    option("--publishers", type=PATH, metavar="FILE", help="Those to study, as CSV: publisher, name, category."),
+    option("--most", type=click.IntRange(0), default=40, help="Study so many of the most visited; 0 for all."),
+    option("--egos", type=click.IntRange(0), default=200, help="How many visitors of each to sample; 0 for all."),
+    option("--metric", default="count_w", help="What ranks the top 1 and top 10."),
+    _model,
+)
+
+
+@click.group()
+def study() -> None:
+    """Does the network work on this data, and with which metric? Each study reads files, or a store with --data."""
+
+
+@study.command()
+@options.several(click.argument("files", nargs=-1, required=True, metavar="FILE..."), _output, options.reading)
+def traffic(**given: Any) -> None:
+    """Fields and volumes by exchange, IFA overlap and the quality of coordinates."""
+    from streams.files.source import open_sources
+    from streams.studies import traffic
+    from streams.studies.data import PASSING_SECRET
+    from streams.wall.keys import Secret
+    from streams.wall.wall import Wall
+
+    reading, wall = options.file_options(given), Wall(Secret(PASSING_SECRET), options.wall_settings(given))
+    _emit("Traffic", traffic.study(open_sources(given["files"], reading), wall), given)
+
+
+@study.command()
+@options.several(option("--cohorts", type=click.IntRange(1), default=500, help="How many to sample."), _graph)
+def network(**given: Any) -> None:
+    """Devices, locations and publishers against each other, life spans and cohorts."""
+    from streams.studies import network
+
+    _emit("The network", network.study(_data(given), given["cohorts"], _chance(given)), given)
+
+
+@study.command("same-user")
+@options.several(_twins, _model, _graph)
+def same_user(**given: Any) -> None:
+    """How often one person's devices are linked, and how each metric ranks them."""
+    from streams.studies import same_user
+
+    data, chance = _data(given), _chance(given)
+    report = same_user.study(_truth(data, given, chance), given["egos"], _query(data, given), chance)
+    _emit("The same user", report, given)
+
+
+@study.command()
+@options.several(_publishers, _timing, _graph)
+def interests(**given: Any) -> None:
+    """Whether the neighbours of a publisher's visitors visit it too."""
+    from streams.studies import interests
+
+    data = _data(given)
+    _emit("Similar interests", interests.study(data, _chosen(data, given), _query(data, given)), given)
+
+
+@study.command()
+@options.several(_publishers, _graph)
+def timing(**given: Any) -> None:
+    """Whether links made at the same time of day, or on the same day, are better."""
+    from streams.studies import timing
+
+    data = _data(given)
+    publishers = _chosen(data, given) if len(data.publishers) or given["publishers"] else []
+    _emit("Timing", timing.study(data, publishers, _query(data, given), _chance(given)), given)
+
+
+@study.command()
+@option("--out", type=PATH, metavar="FILE", help="Write the fitted model.")
+@option("--use", is_flag=True, help="Score `match` with it from now on, in the store of --data or at --url.")
+@options.several(_twins, option("--url", help="For --use: any worker, or `geosim serve`."), options.token, _graph)
+def fit(**given: Any) -> None:
+    """Refit `match`, and see the precision and recall of its thresholds."""
+    from streams.studies import fit
+    from streams.studies.inputs import write_model
+
+    if given["use"] and given["data"] is None and given["url"] is None:
+        raise click.UsageError("--use needs --data or --url, to say where.")
+    data, chance = _data(given), _chance(given)
+    report, model = fit.study(_truth(data, given, chance), given["egos"], given["timing"], chance)
+    if given["out"]:
+        write_model(given["out"], model)
+    if given["use"]:
+        # With both, --data is what was studied. The study's limits are not the store's to keep.
+        _install(model, given | {"data": None} if given["url"] and _typed("url") else given)
+    _emit("Fitting match", report, given)
+
+
+@study.command()
+@click.argument("file", type=PATH, required=False)
+@option("--shipped", is_flag=True, help="Go back to the shipped weights.")
+@options.target
+def use(file: Path | None, shipped: bool, **given: Any) -> None:
+    """Score `match` with a model from `fit --out`, in a store or a cluster."""
+    from streams.studies.inputs import read_model
+
+    if shipped == (file is not None):
+        raise click.UsageError("Give either a model's FILE or --shipped.")
+    _install(read_model(file) if file else (), given)
+
+
+def _install(model: tuple[float, ...], given: Given) -> None:
+    with options.client({name: given[name] for name in ("data", "url", "secret", "token")}) as client:
+        client.use_model(model)
+    click.echo(f"`match` is now scored with the {'fitted' if model else 'shipped'} weights.", err=True)
+
+
+def _data(given: Given) -> "Data":
+    from streams.studies import data
+
+    if (not given["files"] and given["data"] is None) or (given["files"] and _typed("data") and not given.get("use")):
+        raise click.UsageError("Give either files or --data.")
+    if given["files"]:
+        from streams.files.source import open_sources
+        from streams.wall.keys import Secret
+
+        sources = open_sources(given["files"], options.file_options(given))
+        secret = Secret(given["secret"] or data.PASSING_SECRET)
+        return data.from_files(sources, options.wall_settings(given), secret, options.given_limits(given))
+    for unused in options.reading(click.Command(None)).params:
+        if _typed(str(unused.name)):
+            raise click.UsageError(f"{unused.opts[0]} is for files: a store holds what was read when it was loaded.")
+    engine = options.engine({"data": given["data"], "secret": given["secret"]}, create=False)
+    try:
+        return data.from_store(engine, options.given_limits(given))
+    finally:
+        engine.close()
+
+
+def _typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
+
+
+def _chance(given: Given) -> "Generator":
+    from numpy.random import default_rng
+
+    return default_rng(given["seed"])
+
+
+def _query(data: "Data", given: Given) -> "Query":
+    from streams.checks import checked_query
+    from streams.studies.inputs import read_model
+
+    query = checked_query(given.get("metric", "match"), given.get("timing", "any"), 0)
+    return query._replace(model=read_model(given["model"]) if given["model"] else data.model)
+
+
+def _truth(data: "Data", given: Given, chance: "Generator") -> "Truth":
+    from streams.studies.labels import truth
+
+    by_pairs = given["pairs"] and options.either(given, "pairs", "split") == "pairs"
+    return truth(data, given["split"], given["pairs"] if by_pairs else None, chance)
+
+
+def _chosen(data: "Data", given: Given) -> "list[Studied]":
+    from streams.studies.publishers import choose
+
+    return choose(data, given["publishers"], given["most"], given["egos"], _chance(given))
+
+
+def _emit(title: str, report: "Report", given: Given) -> None:
+    from streams.reports.page import render, show
+
+    if given["as_json"]:
+        json_lines([report.result])
+    else:
+        show(report.sections)
+    if given["report"]:
+        given["report"].write_text(render(title, report.sections), encoding="utf-8")
+
+
+COMMANDS = [study]

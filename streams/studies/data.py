@@ -1,0 +1,119 @@
+"""What a study runs on: the rows of a store, or of files as the wall lets them through."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from scoring.arrays import Keys, Mask, groups
+from scoring.guards import Limits
+from scoring.studies.memory import MemoryGraph
+from scoring.visits import NO_VISITS, Visits
+from streams.aggregation.erasures import Erasures
+from streams.clock import now_ms
+from streams.errors import GeosimError
+from streams.frames import Kind
+from streams.reports.page import Section
+from streams.wall.keys import Secret
+from streams.wall.settings import WallSettings
+from streams.wall.sightings import Sightings, Verdict
+
+if TYPE_CHECKING:
+    from streams.embedded import Engine
+    from streams.files.source import Source
+
+PASSING_SECRET = "0" * 64
+"""For files when no secret is given. Nothing is stored, and with fixed keys a sample can be drawn again."""
+
+
+class Report(NamedTuple):
+    result: object
+    """What --json prints."""
+    sections: list[Section]
+
+
+@dataclass
+class Data:
+    visits: Visits
+    publishers: Visits
+    """Devices and the publishers at which they were seen."""
+    limits: Limits
+    secret: Secret | None
+    """None if a store's is kept elsewhere and was not given."""
+    model: tuple[float, ...] = ()
+    exchanges: dict[str, tuple[Visits, Visits]] = field(default_factory=dict)
+    """The visits and publishers of each exchange, by name. Only files tell."""
+
+    @cached_property
+    def graph(self) -> MemoryGraph:
+        return MemoryGraph(self.visits, self.limits)
+
+    def keying(self) -> Secret:
+        if self.secret is None:
+            raise GeosimError("This store was made with a secret of yours: set GEOSIM_SECRET.")
+        return self.secret
+
+
+def from_store(engine: "Engine", limits: Mapping[str, int]) -> Data:
+    if not len(visits := engine.rows(Kind.PROFILE)):
+        raise GeosimError("The store holds no visits: load some with `geosim ingest`.")
+    try:
+        secret = engine.secret
+    except GeosimError:
+        secret = None
+    guards = engine.settings.limits._replace(**limits)
+    return Data(visits, engine.rows(Kind.PUBLISHER), guards, secret, engine.control.model)
+
+
+def from_files(sources: Iterable["Source"], wall: WallSettings, secret: Secret, limits: Mapping[str, int]) -> Data:
+    """A refusal takes out its device's visits up to then, wherever in the files it comes."""
+    from streams.wall.wall import Wall
+
+    parts: dict[str, tuple[list[Visits], list[Visits]]] = defaultdict(lambda: ([], []))
+    refused: dict[int, int] = {}
+    gate = Wall(secret, wall)
+    for batch in (batch for source in distinct_sources(sources) for batch in source.sightings(gate, now_ms())):
+        for device, slot in zip(batch.device[batch.refusal].tolist(), batch.slot[batch.refusal].tolist(), strict=True):
+            refused[device] = max(slot, refused.get(device, slot))
+        accepted = batch.verdict == Verdict.ACCEPT
+        for name, rows in _by_exchange(batch, batch.location, accepted):
+            parts[name][0].append(rows)
+        if batch.publisher is not None:
+            for name, rows in _by_exchange(batch, batch.publisher, accepted & (batch.publisher != 0)):
+                parts[name][1].append(rows)
+
+    erasures = Erasures(refused)
+
+    def kept(some: list[Visits]) -> Visits:
+        rows = Visits.merge(some)
+        return rows.where(~erasures.cover(rows.key, rows.slot))
+
+    exchanges = {name: (kept(parts[name][0]), kept(parts[name][1])) for name in sorted(parts)}
+    visits, publishers = (Visits.merge([NO_VISITS, *(both[at] for both in exchanges.values())]) for at in (0, 1))
+    if not len(visits):
+        raise GeosimError("The wall accepted no event of these files: `geosim check` shows why.")
+    return Data(visits, publishers, Limits(**limits), secret, exchanges=exchanges if any(exchanges) else {})
+
+
+def distinct_sources(sources: Iterable["Source"]) -> Iterator["Source"]:
+    """The same content counts once, as it does in a store."""
+    seen = set()
+    for source in sources:
+        if source.identity not in seen:
+            seen.add(source.identity)
+            yield source
+
+
+def exchange_label(name: str) -> str:
+    return name or "(none)"
+
+
+def _by_exchange(batch: Sightings, other: Keys, keep: Mask) -> Iterator[tuple[str, Visits]]:
+    rows = keep.nonzero()[0]
+    rows = rows[batch.exchange[rows].argsort(kind="stable")]
+    whole = Visits(batch.device, other, batch.slot, batch.count.astype(np.int64))
+    for start, size in zip(*groups(batch.exchange[rows]), strict=True):
+        yield batch.exchanges[batch.exchange[rows[start]]], whole[rows[start : start + size]].folded()
