@@ -27,7 +27,9 @@ EVENTS_SHOWN = 20
 def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Load files or folders (- for standard input) into a store or a cluster, each exactly once."""
     from streams.files.source import open_sources
+    from streams.tuning import tune_process
 
+    tune_process()
     reading = options.file_options(given)
     with _progress_bar() as progress:
         if options.either(given, "data", "broker") == "broker":

@@ -1,12 +1,8 @@
 """Commands that keep running, `demo`, `worker` and `serve`, and `topics`, which says what a worker needs."""
 
 import shlex
-import time
 from collections.abc import Coroutine
 from contextlib import closing, suppress
-from datetime import UTC, datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
@@ -14,42 +10,23 @@ import click
 from streams.cli import options
 from streams.cli.options import option
 from streams.cli.output import json_lines, say
-from streams.cli.queries import show_status
-from streams.logs import log_to_stderr
-
-UPDATES_SHOWN = 2
+from streams.errors import GeosimError
+from streams.logs import describe, log, log_to_stderr
 
 
 @click.command()
-@option("--devices", type=click.IntRange(1, 10_000_000), default=50_000, help="How many devices send requests.")
-@option("--seeds", type=click.IntRange(1), default=200, help="How many of them are seeded.")
-@option("--seconds", type=click.FloatRange(0), default=15, help="How long to spread the traffic over.")
+@option("--devices", type=click.IntRange(1, 10_000_000), default=100_000, help="How many devices send requests.")
+@option("--seeds", type=click.IntRange(1), default=1_000, help="How many of them are seeded.")
+@option("--seconds", type=click.FloatRange(0), help="Play all the traffic in this time, and stop.")
+@options.web
 @option("--json", "as_json", is_flag=True, help="Print every update as JSON, and nothing else.")
-def demo(devices: int, seeds: int, seconds: float, as_json: bool) -> None:
-    """Watch neighbour updates come from generated traffic. It needs no broker and keeps nothing."""
-    from streams.demo import STEPS, play
-    from streams.embedded import Engine
-    from streams.store import Store
+def demo(devices: int, seeds: int, seconds: float | None, as_json: bool, **given: Any) -> None:
+    """Watch generated traffic here and on the dashboard, until Ctrl-C. It needs no broker and keeps nothing."""
+    from streams.cli.demo import show
 
-    with TemporaryDirectory() as folder, closing(Engine(Path(folder), window="10d")) as engine:
-        if not as_json:
-            say(f"Nine days of bid requests from {devices:,} generated devices. Some of the seeds' updates:")
-        started, total = time.monotonic(), 0
-        for number, step in enumerate(play(engine, devices, seeds)):
-            total += len(step.updates)
-            if as_json:
-                json_lines(step.updates)
-            else:
-                when = f"{datetime.fromtimestamp(step.traffic_ms / 1000, UTC):%b %d %H:%M}"
-                for update in [update for update in step.updates if update.neighbours][:UPDATES_SHOWN]:
-                    best = "  ".join(f"{one.device} {one.strength:5.2f}" for one in update.neighbours[:2])
-                    more = f"  and {len(update.neighbours) - 2} more" if len(update.neighbours) > 2 else ""
-                    say(f"{when}  seed {update.seed} -> {best}{more}")
-            click.get_text_stream("stdout").flush()
-            time.sleep(max(0, started + seconds * number / STEPS - time.monotonic()))
-        if not as_json:
-            say(f"{total:,} updates in all. The store at the end:")
-            show_status(Store(engine).status())
+    any_port = click.get_current_context().get_parameter_source("web_port") == click.core.ParameterSource.DEFAULT
+    shown = show(devices, seeds, seconds, options.address(given), any_port=any_port, as_json=as_json)
+    _until_signalled(shown, given["log_format"])
 
 
 @click.command()
@@ -62,8 +39,10 @@ def worker(change_settings: bool, **given: Any) -> None:
     options.require(given, "broker", "data")
     member, address = options.membership(given), options.address(given)
     from streams.kafka.worker import run
+    from streams.tuning import tune_process
 
-    _until_signalled(run(member, given["data"], address, change_settings=change_settings))
+    tune_process()
+    _until_signalled(run(member, given["data"], address, change_settings=change_settings), given["log_format"])
 
 
 @click.command()
@@ -75,11 +54,11 @@ def serve(**given: Any) -> None:
     from streams.web.serve import serve
 
     with closing(options.engine(given, create=False)) as engine:
-        _until_signalled(serve(engine, address))
+        _until_signalled(serve(engine, address), given["log_format"])
 
 
 @click.command()
-@options.several(options.prefix, options.partitions, options.window, options.inputs)
+@options.several(options.prefix, options.partitions, options.replication, options.window, options.inputs)
 @option("--broker", metavar="HOST:PORT", default="localhost:9092", help="Only goes into the printed commands.")
 @option("--sasl-username", default="geosim", help="The workers' Kafka user.")
 @options.as_json
@@ -92,14 +71,17 @@ def topics(as_json: bool, **given: Any) -> None:
     names = options.topics(given)
     wanted = names.wanted(given["partitions"] or DEFAULT_PARTITIONS, parse_window(given["window"] or DEFAULT_WINDOW))
     acls = names.acls(wanted)
+    copies = given["replication_factor"]
     if as_json:
-        made = [{"name": topic.name, "partitions": topic.partitions, "config": topic.config} for topic in wanted]
+        shared = {"replication_factor": copies} if copies else {}
+        made = [{"name": one.name, "partitions": one.partitions, "config": one.config} | shared for one in wanted]
         json_lines([{"topics": made, "acls": [acl._asdict() for acl in acls]}])
         return
     server = ["--bootstrap-server", given["broker"]]
     for topic in wanted:
         configs = [part for name, value in topic.config.items() for part in ("--config", f"{name}={value}")]
         create = ["--create", "--topic", topic.name, "--partitions", str(topic.partitions)]
+        create += ["--replication-factor", str(copies)] if copies else []
         say(shlex.join(["kafka-topics.sh", *server, *create, *configs]))
     for acl in acls:
         allow = [
@@ -113,7 +95,7 @@ def topics(as_json: bool, **given: Any) -> None:
         say(shlex.join(["kafka-acls.sh", *server, *allow, *operations]))
 
 
-def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
+def _until_signalled(work: Coroutine[Any, Any, None], log_format: str) -> None:
     """SIGTERM and SIGINT cancel the work, which then stops cleanly."""
     import asyncio
     import signal
@@ -130,8 +112,14 @@ def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
-    log_to_stderr()
-    asyncio.run(run())
+    log_to_stderr(log_format)
+    try:
+        asyncio.run(run())
+    except Exception as error:
+        if log_format != "json":
+            raise
+        log.error("%s", error if isinstance(error, GeosimError) else describe(error))
+        raise SystemExit(1) from None
 
 
 COMMANDS = [demo, worker, serve, topics]

@@ -1,9 +1,11 @@
 """Two pieces of Kafka's protocol that aiokafka lacks or makes slow: topic ids, and unpacking a fetch."""
 
+import struct
 from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
+import google_crc32c
 from aiokafka.protocol import types
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
@@ -13,6 +15,9 @@ from streams.errors import GeosimError
 
 MOST_RECORDS = 20_000
 """Unpacking stops after the batch that passes this, which bounds what compressed input inflates to."""
+
+_BATCH_HEADER = struct.Struct(">8xi4xbI").unpack_from
+_LENGTH_FROM, _CHECKED_FROM = 12, 21
 
 
 class _Uuid:
@@ -81,8 +86,8 @@ class MetadataRequest(Request[_MetadataStruct]):  # type: ignore[misc]
     def __init__(self, topics: Sequence[str]) -> None:
         self._topics = topics
 
-    def build(self, struct: Any) -> Any:
-        return struct([(bytes(16), topic, {}) for topic in self._topics], False, False, False, {})
+    def build(self, version: Any) -> Any:
+        return version([(bytes(16), topic, {}) for topic in self._topics], False, False, False, {})
 
 
 def unpack(data: bytes, position: int, aborted: Sequence[tuple[int, int]] | None) -> tuple[list[Any], int]:
@@ -94,10 +99,13 @@ def unpack(data: bytes, position: int, aborted: Sequence[tuple[int, int]] | None
     records: list[Any] = []
     upcoming = sorted(aborted or (), key=lambda transaction: -transaction[1])
     aborting = set()
-    batches, end = MemoryRecords(data), position
+    batches, end, at = MemoryRecords(data), position, 0
     while batches.has_next() and len(records) < MOST_RECORDS:
         batch = batches.next_batch()
-        if not batch.validate_crc():
+        length, magic, checksum = _BATCH_HEADER(data, at)
+        checked, at = at + _CHECKED_FROM, at + _LENGTH_FROM + length
+        # aiokafka's own checksum is done in software, at a tenth of the speed.
+        if not (google_crc32c.value(data[checked:at]) == checksum if magic == 2 else batch.validate_crc()):
             raise GeosimError(f"Kafka sent a record batch with a wrong checksum, at offset {end}.")
         end = max(end, batch.next_offset)
         if batch.is_transactional or batch.is_control_batch:

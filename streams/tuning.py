@@ -1,0 +1,19 @@
+"""Settings for a whole process that moves many short-lived buffers. Commands apply them; `import geosim` does not."""
+
+import ctypes
+import gc
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def tune_process() -> None:
+    # A batch is tens of thousands of objects that die together, by reference count. Looking for cycles
+    # among them took a fifth of a worker's time.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    # glibc would hand each freed fetch back to the kernel, and fault the next one in page by page.
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
