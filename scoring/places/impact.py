@@ -35,11 +35,17 @@ def _walk(preference: Preference, weight: Floats) -> Floats:
 
 
 def agreement(first: Floats, second: Floats, top: int) -> float | None:
-    """Spearman's rho between two scores of the same cities, over those in the top of either. None if all tie."""
-    leading = np.union1d(*(np.argsort(-scores, kind="stable")[:top] for scores in (first, second)))
-    one, other = _centred_ranks(first[leading]), _centred_ranks(second[leading])
-    spread = np.sqrt((one @ one) * (other @ other))
-    return float(one @ other / spread) if spread else None
+    """Spearman's rho between two scores of the same cities: the mean over the top of each. None if those all tie.
+
+    Pooling both tops would make unrelated scores look opposed.
+    """
+    rhos = []
+    for scores in first, second:
+        leading = np.argsort(-scores, kind="stable")[:top]
+        one, other = _centred_ranks(first[leading]), _centred_ranks(second[leading])
+        if spread := np.sqrt((one @ one) * (other @ other)):
+            rhos.append(one @ other / spread)
+    return float(np.mean(rhos)) if rhos else None
 
 
 def _centred_ranks(scores: Floats) -> Floats:

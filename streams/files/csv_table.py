@@ -1,6 +1,6 @@
 """CSV and TSV files. Arrow reads blocks that have one well-formed row a line; `delimited` reads the rest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow.csv
 from streams.errors import GeosimError
 from streams.files import delimited
 from streams.files.content import Content
+from streams.files.layout import Layout
 from streams.files.tables import Block, Table
 from streams.wall import fields, limits
 
@@ -17,10 +18,12 @@ _NOT_UTF8 = "Some cells are not UTF-8 text, so their rows are malformed; save th
 
 
 class CsvTable(Table):
-    def __init__(self, content: Content, mapped: Mapping[str, str]) -> None:
+    def __init__(self, content: Content, layout: Layout) -> None:
         self._content = content
-        self._header = delimited.find_header(content.name, content.head_lines, mapped)
-        super().__init__(content.name, self._header.names, mapped)
+        self._header = delimited.find_header(content.name, content.head_lines, layout)
+        super().__init__(content.name, self._header.names, layout)
+        self._filled = "device_id" if "device_id" in self.chosen else next(iter(self.chosen))
+        """A field that few rows leave empty."""
 
     def sample(self) -> Block | None:
         return next(self._blocks(iter([self._content.head_lines])), None)
@@ -89,7 +92,7 @@ class CsvTable(Table):
         columns = {field: table[str(at)].combine_chunks() for field, at in self.chosen.items()}
         block = Block(np.arange(len(ends)) + line, columns, np.zeros(len(ends), bool))
         keep = np.ones(len(ends), bool)
-        nameless = pc.or_kleene(columns["device_id"].is_null(), pc.ascii_is_space(columns["device_id"]))
+        nameless = pc.or_kleene(columns[self._filled].is_null(), pc.ascii_is_space(columns[self._filled]))
         for at in pc.indices_nonzero(nameless).to_pylist():
             keep[at] = bool(text[ends[at] + 1 - sizes[at] : ends[at]].strip(b' \t\r"' + separator))
         return block.only(keep)
@@ -114,7 +117,7 @@ class CsvTable(Table):
     def _less_headers(self, block: Block) -> Block:
         """Files joined end to end repeat their header."""
         keep = np.ones(len(block.lines), bool)
-        suspects = pc.ends_with(block.columns["device_id"], self.names["device_id"].lstrip("\ufeff"))
+        suspects = pc.ends_with(block.columns[self._filled], self.names[self._filled].lstrip("\ufeff"))
         for at in pc.indices_nonzero(suspects).to_pylist():
             given = {field: fields.plain(column[at].as_py() or "") for field, column in block.columns.items()}
             keep[at] = any(given[field] != fields.plain(name) for field, name in self.names.items())

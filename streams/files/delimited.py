@@ -2,12 +2,13 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from streams.errors import GeosimError
-from streams.wall import fields, limits
+from streams.files.layout import Layout
+from streams.wall import limits
 
 SEPARATORS = ",\t;|"
 TITLE_LINES = 50
@@ -37,25 +38,20 @@ def cells(line: str, separator: str) -> list[str]:
         return []
 
 
-def find_header(name: str, block: bytes, mapped: Mapping[str, str]) -> Header:
-    """The first line that names a device and a location, or else the nearest to one. Titles come above."""
+def find_header(name: str, block: bytes, layout: Layout) -> Header:
+    """The first line that names all that the layout needs, or else the nearest to one. Titles come above."""
     best, most = None, 0
     for number, line in enumerate(block.split(b"\n", TITLE_LINES)[:TITLE_LINES], 1):
         for separator in SEPARATORS:
             names = cells(line.decode(errors="replace"), separator)
-            known = {fields.field_named(cell) for cell in names} - {None}
-            known |= {field for field, wanted in mapped.items() if fields.positions(names, wanted)}
-            if "device_id" in known and not known.isdisjoint(fields.LOCATIONS):
+            if layout.is_header(known := layout.known(names)):
                 return Header(number, separator, names)
             if len(known) > most:
                 best, most = Header(number, separator, names), len(known)
     if best is None:
         if b"\0" in block[:1000]:
             raise GeosimError(f"{name} is not JSON, Parquet or UTF-8 text in columns.")
-        raise GeosimError(
-            f"{name} has no header line that names its columns, such as device_id,ip,ts. "
-            "Add one, or map its names with --column device_id=NAME --column ip=NAME."
-        )
+        raise GeosimError(f"{name} has no header line that names its columns, such as {layout.EXAMPLE}.")
     return best
 
 

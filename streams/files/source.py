@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Protocol
@@ -15,7 +15,7 @@ from streams.errors import GeosimError
 from streams.files import dates, documents
 from streams.files.content import Content
 from streams.files.format import Format
-from streams.wall import fields
+from streams.files.layout import Layout
 from streams.wall.framing import BOM
 from streams.wall.rules import Judged, Rules
 from streams.wall.settings import WallSettings
@@ -122,10 +122,13 @@ class Source:
             for line, dropped, device, location in zip(*(column.tolist() for column in columns), strict=True):
                 yield Checked(line, labels[dropped], None if dropped else device, None if dropped else location)
 
+    def times(self, zone: str) -> dates.FileTimes:
+        return dates.FileTimes(zone, self._options.time_format, self._day_first)
+
     def judged(self, rules: Rules, now_ms: int) -> Iterator[Judged]:
         """The events with their raw ids, for callers that stay outside the wall."""
         zone, options = rules.settings.timezone, self._options
-        times = dates.FileTimes(zone, options.time_format, self._day_first)
+        times = self.times(zone)
         undated = math.nan if options.time is None else Times(zone).option("--time", options.time)
         self._seen[:], self._undated_rows, self._started = 0, 0, True
         for judged in self.format.judged(rules, times, now_ms, undated):
@@ -135,18 +138,20 @@ class Source:
                 yield judged
 
 
-def open_sources(paths: Sequence[str | Path], options: FileOptions) -> Iterator[Source]:
+def open_sources(paths: Sequence[str | Path], options: FileOptions, layout: Layout | None = None) -> Iterator[Source]:
     """A source for each file, in order; a folder's files by name. "-" is standard input."""
-    mapped = _checked(options)
+    _check_times(options)
+    layout = layout or Layout(options.columns)
     for content in [Content(file) for path in paths for file in _files(path)]:
-        yield Source(content.name, content, _format(content, mapped), options, content.piped)
+        yield Source(content.name, content, open_format(content, layout), options, content.piped)
 
 
 def frame_source(frame: Any, options: FileOptions) -> Source:
     """A source for a pandas, polars or pyarrow data frame."""
     from streams.files.typed_tables import FrameTable
 
-    table = FrameTable(frame, _checked(options))
+    _check_times(options)
+    table = FrameTable(frame, Layout(options.columns))
     return Source(table.name, table, table, options)
 
 
@@ -164,22 +169,25 @@ def _files(path: str | Path) -> list[str | Path]:
     return found
 
 
-def _format(content: Content, mapped: Mapping[str, str]) -> Format:
+def open_format(content: Content, layout: Layout) -> Format:
     """By content, never by name. Arrow is imported only for tables."""
     if content.head.startswith(b"PAR1"):
         from streams.files.typed_tables import ParquetTable
 
-        return ParquetTable(content, mapped)
+        return ParquetTable(content, layout)
     head = content.head.removeprefix(BOM)
     if not head.strip() or documents.is_json(head):
-        return documents.JsonFile(content, mapped)
+        if layout.is_json_table(head):
+            from streams.files.typed_tables import json_table
+
+            return json_table(content, layout)
+        return documents.JsonFile(content, layout.mapped)
     from streams.files.csv_table import CsvTable
 
-    return CsvTable(content, mapped)
+    return CsvTable(content, layout)
 
 
-def _checked(options: FileOptions) -> dict[str, str]:
-    """Checks the options, and gives the columns by each field's own name."""
+def _check_times(options: FileOptions) -> None:
     if options.time is not None:
         Times("UTC").option("--time", options.time)
     if (spelling := options.time_format) is not None and spelling not in dates.UNITS:
@@ -192,9 +200,3 @@ def _checked(options: FileOptions) -> dict[str, str]:
             raise GeosimError(
                 "--time-format must be s, ms, us, ns, or strptime codes that hold a date, such as %Y%m%d%H."
             )
-    mapped = {}
-    for given, name in options.columns.items():
-        if (field := fields.field_named(given)) is None:
-            raise GeosimError(f"--column {given}=… names no field; the fields are {', '.join(fields.FIELDS)}.")
-        mapped[field] = name
-    return mapped

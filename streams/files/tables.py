@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from streams.errors import GeosimError
 from streams.files.dates import FileTimes, Samples
 from streams.files.format import SAMPLE, Format
+from streams.files.layout import Layout, listed
 from streams.wall import addresses, fields
 from streams.wall.columns import Mask, Numbers, is_null, objects
 from streams.wall.flat import column_of, flat_events, time_values
-from streams.wall.rules import Judged, Rules, is_name
+from streams.wall.rules import Judged, Rules
 from streams.wall.sightings import Verdict
 from streams.wall.times import dated
 
@@ -41,14 +42,11 @@ class Block:
 
 
 class Table(Format):
-    def __init__(self, name: str, names: Sequence[str], mapped: Mapping[str, str]) -> None:
+    def __init__(self, name: str, names: Sequence[str], layout: Layout) -> None:
         super().__init__()
         self.name = name
-        # If this line is data after all, its cells are raw values, so only name-like ones are shown.
-        shown = [cell.strip() for cell in names if cell.strip() and is_name(cell.strip().lower())]
-        self._listed = f" Its columns include: {', '.join(shown[:30])}." if shown else ""
-        self.header = list(names)
-        self.chosen = _chosen(name, names, mapped, self._listed)
+        self._listed = listed(names)
+        self.chosen = layout.chosen(name, names)
         self.names = {field: names[at].strip() for field, at in self.chosen.items()}
         self.has_flat_rows = True
         self.has_signals = not self.chosen.keys().isdisjoint(fields.PRIVACY)
@@ -104,36 +102,21 @@ class Table(Format):
                 yield from zip(block.lines[:rows].tolist(), _time_values(block, rows).tolist(), strict=True)
 
     def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
-        for block in self.blocks():
-            columns = {
-                field: _python(field, column, block.malformed)
-                for field, column in block.columns.items()
-                if field not in ("ts", "date", *rules.unread(self.chosen))
-            }
-            time = np.nan_to_num(_times(block, times), nan=undated, neginf=-np.inf)
-            events = flat_events(columns, time, block.malformed, rules.settings.tcf_vendor)
-            yield rules.judge(events, block.lines, now_ms)
+        return (self.judge(block, rules, times, now_ms, undated) for block in self.blocks())
 
-
-def _chosen(name: str, names: Sequence[str], mapped: Mapping[str, str], listed: str) -> dict[str, int]:
-    for field, wanted in mapped.items():
-        if wanted and not fields.positions(names, wanted):
-            raise GeosimError(f"{name} has no column {wanted!r} for {field}.{listed}")
-    try:
-        chosen = fields.choose(names, mapped)
-    except GeosimError as error:
-        raise GeosimError(f"{name}: {error}") from None
-    if "device_id" not in chosen:
-        raise GeosimError(f"{name} has no device column; name it with --column device_id=NAME.{listed}")
-    return chosen
+    def judge(self, block: Block, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Judged:
+        read = (block.columns.keys() & fields.FIELDS) - {"ts", *rules.unread(self.chosen)}
+        columns = {field: values(field, block.columns[field], block.malformed) for field in read}
+        time = np.nan_to_num(_times(block, times), nan=undated, neginf=-np.inf)
+        return rules.judge(flat_events(columns, time, block.malformed, rules.settings.tcf_vendor), block.lines, now_ms)
 
 
 def _sampled(block: Block, field: str) -> Iterator[tuple[int, str]]:
-    values = block.columns[field][:SAMPLE].to_pylist()
-    return ((line, str(value)) for line, value in zip(block.lines[:SAMPLE].tolist(), values, strict=True))
+    given = block.columns[field][:SAMPLE].to_pylist()
+    return ((line, str(value)) for line, value in zip(block.lines[:SAMPLE].tolist(), given, strict=True))
 
 
-def _python(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:
+def values(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:
     """An Arrow column as the wall takes it."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
@@ -166,7 +149,7 @@ def _is_instant(column: pa.Array) -> bool:
 
 def _time_values(block: Block, rows: int) -> NDArray[Any]:
     halves = block.columns.keys() & {"ts", "date"}
-    return time_values({half: _python(half, block.columns[half][:rows], block.malformed) for half in halves}, rows)
+    return time_values({half: values(half, block.columns[half][:rows], block.malformed) for half in halves}, rows)
 
 
 def _times(block: Block, times: FileTimes) -> Numbers:

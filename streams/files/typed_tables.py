@@ -1,17 +1,19 @@
 """Parquet files and data frames, whose rows are numbered from 1."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import mmh3
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from streams.errors import GeosimError
 from streams.files.content import Content
+from streams.files.layout import Layout
 from streams.files.tables import BLOCK_ROWS, Block, Table
 
 
@@ -33,7 +35,7 @@ class _Typed(Table):
 
 
 class ParquetTable(_Typed):
-    def __init__(self, content: Content, mapped: Mapping[str, str]) -> None:
+    def __init__(self, content: Content, layout: Layout) -> None:
         import pyarrow.parquet
 
         self.name = content.name
@@ -41,7 +43,7 @@ class ParquetTable(_Typed):
         source = content.path if content.is_plain else pa.BufferReader(b"".join(content.blocks()))
         with self._reading():
             self._file = pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
-        super().__init__(content.name, self._file.schema_arrow.names, mapped)
+        super().__init__(content.name, self._file.schema_arrow.names, layout)
 
     def blocks(self) -> Iterator[Block]:
         names = self._file.schema_arrow.names
@@ -58,9 +60,9 @@ class ParquetTable(_Typed):
 
 
 class FrameTable(_Typed):
-    def __init__(self, frame: Any, mapped: Mapping[str, str]) -> None:
+    def __init__(self, frame: Any, layout: Layout, name: str = "the data frame") -> None:
         self._table = _arrow(frame)
-        super().__init__("the data frame", self._table.column_names, mapped)
+        super().__init__(name, self._table.column_names, layout)
 
     def blocks(self) -> Iterator[Block]:
         starts = range(0, self._table.num_rows, BLOCK_ROWS)
@@ -82,6 +84,18 @@ class FrameTable(_Typed):
                 except pa.ArrowException:
                     digest.update(repr(part.to_pylist()).encode())
         return digest.digest().hex()
+
+
+def json_table(content: Content, layout: Layout) -> FrameTable:
+    """An array of objects, or one a line, read whole."""
+    try:
+        documents = msgspec.json.Decoder(list[dict[str, Any]] | dict[str, Any]).decode_lines(b"".join(content.blocks()))
+    except (ValueError, RecursionError):
+        raise GeosimError(f"{content.name} is not valid JSON with an object for each row.") from None
+    rows = [row for document in documents for row in (document if isinstance(document, list) else [document])]
+    keys = dict.fromkeys(key for row in rows for key in row)
+    columns = {key: pa.array([None if row.get(key) is None else str(row[key]) for row in rows], "str") for key in keys}
+    return FrameTable(pa.table(columns), layout, content.name)
 
 
 def _arrow(frame: Any) -> pa.Table:

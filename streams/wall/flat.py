@@ -48,7 +48,7 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
     if "place" in columns:
         events.place = per_value(_place, columns["place"], object)
     if "lat" in columns or "lon" in columns:
-        lat, lon = (_tidied(columns.get(name, np.full(rows, np.nan)), _degrees) for name in ("lat", "lon"))
+        lat, lon = (degrees(columns.get(name, np.full(rows, np.nan))) for name in ("lat", "lon"))
         events.coordinates = events.position = lat, lon
     if "city" in columns:
         parts = [columns.get(name, blanks(rows)) for name in ("city", "state", "country")]
@@ -111,9 +111,9 @@ def _place(text: str) -> str:
     return ids.opaque(text) or ""
 
 
-def _degrees(text: str) -> str:
+def degrees(values: NDArray[Any]) -> Numbers:
     """Degrees have no thousands, so a comma can only be the decimal mark."""
-    return text.replace(",", ".").replace("\u2212", "-")
+    return _tidied(values, lambda text: text.replace(",", ".").replace("\u2212", "-"))
 
 
 def _tidied(values: NDArray[Any], tidy: Callable[[str], str]) -> Numbers:
