@@ -134,11 +134,16 @@ class Cluster:
 
         until(shared, f"{count} workers to share the partitions")
 
+    def consumer(self, name, offset=OFFSET_BEGINNING):
+        consumer = Consumer(self.settings | {"group.id": uuid.uuid4().hex, "enable.partition.eof": True})
+        partitions = consumer.list_topics(self.topic(name), 30).topics[self.topic(name)].partitions
+        consumer.assign([TopicPartition(self.topic(name), number, offset) for number in partitions])
+        return consumer
+
     def records(self, name):
         """Every key and value in a topic, in each partition's order."""
-        consumer = Consumer(self.settings | {"group.id": uuid.uuid4().hex, "enable.partition.eof": True})
-        unread = set(consumer.list_topics(self.topic(name), 30).topics[self.topic(name)].partitions)
-        consumer.assign([TopicPartition(self.topic(name), number, OFFSET_BEGINNING) for number in unread])
+        consumer = self.consumer(name)
+        unread = {place.partition for place in consumer.assignment()}
         found = []
         while unread:
             message = consumer.poll(PATIENCE)

@@ -12,7 +12,7 @@ import numpy as np
 
 from streams.traffic import names
 from streams.traffic.batch import Batch
-from streams.traffic.chance import Chance
+from streams.traffic.chance import Chance, Ints
 from streams.traffic.consent import DAY_MS, VENDOR
 from streams.traffic.population import KINDS, REGION, Population
 from streams.traffic.schedule import REQUESTS_A_DEVICE, Schedule
@@ -67,6 +67,8 @@ class Traffic:
 
     def device_ids(self, count: int) -> list[str]:
         """A sample of the devices, all of which send clean requests. It has at most `devices` ids."""
-        chance = self._population.chance
-        sample = chance.shuffled("sample", np.arange(min(count, self.devices)), self.devices)
-        return names.uuids(chance, "device", sample)
+        return self.ids_of(self._population.chance.shuffled("sample", np.arange(min(count, self.devices)), self.devices))
+
+    def ids_of(self, numbers: Ints) -> list[str]:
+        """The ids of devices that `Batch.numbers` names."""
+        return names.uuids(self._population.chance, "device", numbers)

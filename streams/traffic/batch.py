@@ -30,6 +30,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self._ts)
 
+    @property
+    def numbers(self) -> tuple[Ints, Ints]:
+        """Each request's device and address as numbers, for checks too large to hold them as text."""
+        return self._device, self._place
+
     @cached_property
     def ts(self) -> list[int]:
         return list(self._ts.tolist())

@@ -1,0 +1,142 @@
+"""What the sections of the table share: two cores, a scratch folder, a broker, and large inputs made once."""
+
+import os
+import resource
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from benchmarks import topics
+from benchmarks.timing import BenchmarkError
+from streams.traffic import Traffic
+from tests.broker import Broker
+from tests.cluster import GEOSIM, Cluster, environment
+from tests.naive import SECRET
+
+
+class Figure(NamedTuple):
+    what: str
+    value: str
+    target: str = ""
+    met: bool | None = None
+
+
+class Ran(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+class Bench(ExitStack):
+    """geosim and its peers get one core. The broker, the load and the runner get the other."""
+
+    def __init__(self, scale: float, traffic_seed: int) -> None:
+        super().__init__()
+        self.scale, self.traffic_seed = scale, traffic_seed
+        self.core, *_, self.other_core = sorted(os.sched_getaffinity(0))
+        self.pinned = ["taskset", "-c", str(self.core)]
+        self.folder = Path(self.enter_context(TemporaryDirectory(prefix="geosim-benchmark")))
+        os.sched_setaffinity(0, {self.other_core})
+
+    def sized(self, count: int) -> int:
+        return max(1, round(count * self.scale))
+
+    @cached_property
+    def broker(self) -> str:
+        broker = Broker(self.folder / "kafka", {"log.segment.delete.delay.ms": 0}, core=self.other_core).start()
+        self.callback(broker.kill)
+        return broker.address
+
+    @contextmanager
+    def cluster(self) -> Iterator[Cluster]:
+        with TemporaryDirectory(dir=self.folder) as folder, Cluster(self.broker, folder) as cluster:
+            yield cluster
+        topics.delete(self.broker, cluster.prefix)
+
+    def start(self, cluster: Cluster, *arguments: object) -> Any:
+        return cluster.start(*arguments, program=[*self.pinned, *GEOSIM])
+
+    def fill(
+        self, topic: str, requests: int, *, consent: float = 0, dirty: float = 0, partitions: int = 4, **producer: Any
+    ) -> topics.Input:
+        traffic = topics.traffic_for(requests, seed=self.traffic_seed, consent=consent, dirty=dirty)
+        sizes = {"requests": requests, "seeds": self.sized(10_000), "partitions": partitions}
+        return topics.fill(self.broker, topic, traffic, **sizes, producer=producer)
+
+    def geosim(self, *arguments: object, check: bool = True) -> Ran:
+        """Runs a command on the engine's core."""
+        started = time.monotonic()
+        process = self.spawn(*arguments)
+        return Ran(0, self.peak_mb(process, check))._replace(seconds=time.monotonic() - started)
+
+    def spawn(self, *arguments: object, **options: Any) -> subprocess.Popen[bytes]:
+        command, env = [*self.pinned, *GEOSIM, *map(str, arguments)], environment(GEOSIM_SECRET=SECRET)
+        return subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, **options)
+
+    @staticmethod
+    def peak_mb(process: subprocess.Popen[bytes], check: bool = True) -> float:
+        """Waits for a process."""
+        usage: resource.struct_rusage
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if check and process.returncode:
+            raise BenchmarkError(f"{process.args} failed.")
+        return usage.ru_maxrss / 1024
+
+    @cached_property
+    def large(self) -> tuple[Traffic, Path]:
+        """Five million devices' sightings, as CSV."""
+        traffic = Traffic(self.sized(5_000_000), seed=self.traffic_seed, days=8)
+        return traffic, write_csv(traffic, self.folder / "large.csv")
+
+
+def write_csv(traffic: Traffic, path: Path) -> Path:
+    with path.open("w") as file:
+        file.write("device_id,ip,ts\n")
+        for batch in traffic.batches():
+            file.write("".join(map("{},{},{}\n".format, batch.device, batch.ip, batch.ts)))
+    return path
+
+
+def write_requests(traffic: Traffic, path: Path) -> Path:
+    with path.open("wb") as file:
+        for batch in traffic.batches():
+            file.write(b"\n".join([*batch.requests(), b""]))
+    return path
+
+
+def best_seconds(work: Callable[[], object], times: int = 3) -> float:
+    return min(seconds(work) for _ in range(times))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+@contextmanager
+def on_core(core: int) -> Iterator[None]:
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {core})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+def cpu_seconds(pids: Iterable[int]) -> float:
+    ticks = (sum(map(int, Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13])) for pid in pids)
+    return sum(ticks) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mb(pid: int, field: str = "VmRSS") -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def disk_bytes(folder: Path) -> int:
+    return int(subprocess.run(["du", "-sb", folder], capture_output=True, text=True).stdout.split()[0])

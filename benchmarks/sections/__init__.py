@@ -1,0 +1,1 @@
+"""The parts of the table. Each has `run(bench)`, which yields figures."""
