@@ -36,6 +36,8 @@ SECRET = Secret(PASSING_SECRET)
 SPLITS = ("temporal", "interleaved", "uneven")
 BITS = (64, 24, 20, 16, 14, 12)
 TAUGHT_TRAFFIC, JUDGED_TRAFFIC = 1, 2
+OWNED_EGOS = 8
+"""Few generated devices have a twin and more than two neighbours, so this many times more are sampled."""
 Case = tuple[str, str, Labelled, np.ndarray]
 
 
@@ -133,7 +135,8 @@ async def friendships(graph: MemoryGraph, path: Path, egos: int, model: tuple[fl
 
 
 def show(title: str, rows: list[list[object]], header: str) -> None:
-    say(f"\n{title}")
+    say()
+    say(title)
     table(rows, header.split(","))
 
 
@@ -152,7 +155,7 @@ def main(arguments: list[str] | None = None) -> None:
     if given.refit:
         owned = generated(given.devices, TAUGHT_TRAFFIC)
         lessons = [one for path in given.files for one in taught(graphs[path], given.egos)]
-        lessons += [lesson(one, given.egos) for one in (owned, *(split(owned.graph, how, chance()) for how in SPLITS))]
+        lessons += [lesson(owned, OWNED_EGOS * given.egos), lesson(split(owned.graph, "uneven", chance()), given.egos)]
         model = fit(lessons, [0.0] * (len(SIGNS) + 1))
         say(f"Weights: {model}")
 
@@ -160,7 +163,7 @@ def main(arguments: list[str] | None = None) -> None:
     every: list[Case] = []
     for path, graph in graphs.items():
         every += cases(f"{path.parent.name}/{path.name}", graph, given.egos, unseen=path in given.unseen)
-    every.append(("generated", "owners", owned, sample(owned.egos, 4 * given.egos, chance())))
+    every.append(("generated", "owners", owned, sample(owned.egos, OWNED_EGOS * given.egos, chance())))
     every += cases("generated", owned.graph, given.egos, unseen=True)
     header = "data,twins,egos,freq_min_w,best of 15,match,error vs freq_min_w,vs best,AUC lead,top-1 lead"
     show("AUC / top-1", [comparison(case, model) for case in every], header)

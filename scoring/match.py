@@ -15,10 +15,12 @@ from scoring.slots import SLOTS_A_DAY
 from scoring.visits import Visits
 
 SIGNS = ("exclusive", "haunts", "shares", "missed", "rivals", "gap", "hours")
-SHIPPED = (0.6, 0.5, 1.0, 0.7, 0.33, 2.9, 0.7, 0.0)
+SHIPPED = (0.809, 0.37, 1.245, 1.109, 0.089, 3.706, 0.795, 1.156)
 """A weight for each sign, then the intercept. `benchmarks/accuracy.py --refit` prints them."""
 
 _MONTH = 30
+_PAUSE = 7
+"""So many days between one device's last sighting and the other's first mean nothing."""
 _NO_RIVAL = 0.1
 """As much of a claim as one location with three other devices."""
 _FEW_HOURS = 2.0
@@ -46,6 +48,7 @@ class Traits:
 
     visits: Floats
     returns: Floats
+    """Both leave out the locations where a device is alone, which say nothing about who its twin is."""
     claims: Floats
     """How strongly the other visitors of a device's locations could be its owner's."""
     first_day: Floats
@@ -57,10 +60,10 @@ class Traits:
     def of(devices: Keys, profiles: Visits, popularity: Floats, by_day: Visits, by_period: Visits) -> "Traits":
         """`popularity` has `n_i` for each row of the profiles."""
         device, size = devices.searchsorted(profiles.key), len(devices)
-        counts = profiles.count.astype(np.float64)
+        counts, in_company = profiles.count.astype(np.float64), popularity > 1
         visits, returns, claims = (
             np.bincount(device, column, size).astype(np.float64)
-            for column in (counts, np.log(counts), _exclusive(popularity) ** 2)
+            for column in (counts * in_company, np.log(counts) * in_company, _exclusive(popularity) ** 2)
         )
 
         # An undated device may have been seen at any time, so it has no gap to any other.
@@ -97,7 +100,7 @@ class Traits:
                 np.log(total(np.sqrt(x * y)) / np.sqrt(self.visits[a] * self.visits[b])),
                 -unshared(self.returns, total(damped_x - 1), total(damped_y - 1), 1),
                 -unshared(self.claims, claimed, claimed, _NO_RIVAL),
-                -np.log1p(np.maximum(gap, 0) / _MONTH),
+                -np.log1p(np.maximum(gap - _PAUSE, 0) / _MONTH),
                 np.einsum("ij,ij->i", self.rhythm.take(a, axis=0), self.rhythm.take(b, axis=0)),
             ]
         )

@@ -1,7 +1,7 @@
 "use strict";
 
 /** Replaces the content of `parent` with sections (streams/reports/page.py). Needs echarts.min.js and sections.css. */
-function drawSections(parent, sections) {
+function drawSections(parent, sections, theme) {
   const add = (holder, tag, text) => {
     const child = holder.appendChild(document.createElement(tag));
     if (text !== undefined) child.textContent = text;
@@ -35,7 +35,7 @@ function drawSections(parent, sections) {
     const frame = add(holder, "div");
     frame.className = "report-chart";
     if (pageHeight) frame.style.height = `${pageHeight}px`;
-    const chart = echarts.init(frame);
+    const chart = echarts.init(frame, theme);
     // Tooltips are drawn on the canvas, so a name in one is never read as HTML.
     const tooltip = { ...option.tooltip, renderMode: "richText", confine: true };
     chart.setOption({ animation: false, aria: { enabled: true }, ...option, tooltip });
