@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 from streams import answers
 from streams.campaigns import answers as campaigns
+from streams.places import answers as places
+from streams.monitoring import answers as monitoring
 
 MIN_AUDIENCE = 100
 ATTRIBUTION_DAYS = 30
@@ -15,11 +17,21 @@ class Call(Struct, forbid_unknown_fields=True):
     path: ClassVar[str]
     answer: ClassVar[Any]
     """The type of the answer."""
+    media: ClassVar[str] = "application/json"
+    aggregate: ClassVar[bool] = False
+    """It changes nothing, and its answer tells of no device."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the read-only token may ask. Every other call needs the admin token, and is audited."""
+        # What a targeted id adds to the reach tells whether it is a member.
+        return self.aggregate and not getattr(self, "targeted", None)
 
 
 class GetStatus(Call):
     path = "/api/status"
     answer = answers.Status
+    aggregate = True
 
 
 class GetKeys(Call):
@@ -64,6 +76,7 @@ class UseModel(Call):
 class ListCampaigns(Call):
     path = "/api/campaigns"
     answer = list[campaigns.CampaignSummary]
+    aggregate = True
 
 
 class SeedCampaign(Call):
@@ -89,6 +102,25 @@ class SeedCampaign(Call):
     expires: str | None = None
 
 
+class UploadSeeds(Call):
+    """Seeds a campaign from a file, in any form that `geosim campaign seed` reads."""
+
+    path = "/api/campaigns/upload"
+    answer = campaigns.SeedReceipt
+
+    seed: SeedCampaign
+    file: bytes
+
+
+class GetLinkedSeeds(Call):
+    """The best-linked of a campaign's first 500 seeds."""
+
+    path = "/api/campaigns/seeds"
+    answer = list[monitoring.LinkedSeed]
+
+    campaign: str
+
+
 class UnseedCampaign(Call):
     path = "/api/campaigns/unseed"
     answer = campaigns.UnseedReceipt
@@ -107,6 +139,7 @@ class DeleteCampaign(Call):
 class ShowCampaign(Call):
     path = "/api/campaigns/show"
     answer = campaigns.CampaignReport
+    aggregate = True
 
     campaign: str
     targeted: list[str] = []
@@ -118,6 +151,17 @@ class GetAudience(Call):
 
     campaign: str
     targeted: list[str] = []
+    min_size: int = MIN_AUDIENCE
+
+
+class ExportAudience(Call):
+    """The file that `geosim audience --out` writes."""
+
+    path = "/api/campaigns/audience.csv"
+    answer = str
+    media = "text/csv"
+
+    campaign: str
     min_size: int = MIN_AUDIENCE
 
 
@@ -140,6 +184,26 @@ class Measure(Call):
     exposures: list[tuple[str, int]]
     conversions: list[tuple[str, int]]
     attribution_days: float = ATTRIBUTION_DAYS
+
+
+class GetPlaces(Call):
+    """Where the people of each city go. docs/places.md explains the limits."""
+
+    path = "/api/places"
+    answer = places.Places
+    aggregate = True
+
+    city: str | None = None
+    """The origin whose preference and similar cities are wanted; by default the one with most records."""
+    region: str | None = None
+    by: str = "both"
+    lists: list[list[str]] = []
+    """Lists of cities that belong together, to judge similarity against."""
+    min_visits: Annotated[int, Meta(ge=1, le=2**31)] = 20
+    min_records: Annotated[int, Meta(ge=1, le=2**53)] = 1000
+    min_devices: Annotated[int, Meta(ge=1, le=2**31)] = places.MIN_DEVICES
+    sections: bool = False
+    """Whether to add the report's sections."""
 
 
 class Forget(Call):
@@ -166,6 +230,28 @@ class InheritErasures(Call):
     answer = int
 
     erasures: answers.ErasureList
+
+
+class GetOverview(Call):
+    """Every worker's rates, lags and shards. Unlike the status, it answers during a recovery too."""
+
+    path = "/api/overview"
+    answer = monitoring.Overview
+    aggregate = True
+
+
+class GetUpdates(Call):
+    """The latest neighbour updates, newest first."""
+
+    path = "/api/updates"
+    answer = list[monitoring.RecentUpdate]
+
+
+class GetAudit(Call):
+    """The end of the answering process's audit log, newest first."""
+
+    path = "/api/audit"
+    answer = list[monitoring.AuditEntry]
 
 
 CALLS = tuple(Call.__subclasses__())

@@ -1,6 +1,7 @@
 """The embedded engine: the stages of a cluster in one process, with a folder in place of Kafka."""
 
 import secrets
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +13,8 @@ from scoring.visits import Visits
 from streams import status
 from streams.aggregation.shard import Shard
 from streams.aggregation.shards import Shards
-from streams.answers import Status
+from streams.answers import Status, Update
+from streams.audit import Audit
 from streams.clock import Clock, now_ms
 from streams.control import Control, Entry, Setup
 from streams.database import Database
@@ -20,6 +22,9 @@ from streams.errors import GeosimError
 from streams.folder import EMBEDDED, Folder
 from streams.frames import Frame, Kind
 from streams.graph import ShardedGraph
+from streams.monitoring.answers import RECENT, Vitals
+from streams.monitoring.meter import Meter
+from streams.monitoring.vitals import vitals_of
 from streams.scorer import Change, Scorer
 from streams.settings import Settings, parse_window, wall_summary
 from streams.wall.keys import Secret
@@ -44,6 +49,8 @@ class Engine:
         """A window is for a new store, or must be the store's. Limits replace the store's."""
         self.clock = clock
         self.control = Control()
+        self.audit, self.meter = Audit(path), Meter()
+        self._recent: deque[Change] = deque(maxlen=2 * RECENT)
         self._secret = Secret(secret) if secret else None
         slots = parse_window(window) if window else None
         with ExitStack() as opened:
@@ -103,6 +110,7 @@ class Engine:
     async def deliver(self, cut: Iterable[tuple[int, Frame]]) -> None:
         for partition, frame in cut:
             self.shards.apply(partition, frame, self.shards.held[partition].state.offset)
+            self.meter.add("aggregation", len(frame.kind))
         self._append(self.shards.retractions())
         for shard in self.shards.held.values():
             await self.shards.merge(shard)
@@ -125,7 +133,18 @@ class Engine:
         changes = await self._scorer.round(self._hosts, self.span())
         while self._scorer.waiting:
             changes += await self._scorer.round(self._hosts, self.span())
+        self.meter.add("scoring", len(changes))
+        self._recent += changes
         return changes
+
+    async def last_updates(self) -> list[Update]:
+        await self.updates()
+        latest = {(campaign, seed): update for campaign, seed, update in self._recent}
+        return [update for update in latest.values() if update]
+
+    async def vitals(self, *, everyone: bool) -> list[Vitals]:
+        await self._recount()
+        return [vitals_of("embedded", self.meter, self.shards, self._folder, {})]
 
     def rows(self, kind: Kind) -> Visits:
         """All visible rows of a kind, folded, in memory."""

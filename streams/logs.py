@@ -1,7 +1,9 @@
 """Logging that cannot leak input: an exception's message may quote a request, so only its type and place show."""
 
+import json
 import logging
 import traceback
+from datetime import UTC, datetime
 from typing import Any
 
 log = logging.getLogger("geosim")
@@ -21,9 +23,19 @@ class _Formatter(logging.Formatter):
         return describe(exc_info[1])
 
 
-def log_to_stderr() -> None:
+class _JsonFormatter(_Formatter):
+    """One object a line, made only of what the text form would show."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        super().format(record)
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        entry = {"time": time, "level": record.levelname.lower(), "logger": record.name, "message": record.message}
+        return json.dumps(entry | ({"exception": self.formatException(record.exc_info)} if record.exc_info else {}))
+
+
+def log_to_stderr(form: str = "text") -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s"))
+    handler.setFormatter(_JsonFormatter() if form == "json" else _Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     log.setLevel(logging.INFO)
     # These repeat an outage many times a second, which geosim logs once, or log whole task reprs.

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from streams.answers import Status
+from streams.answers import Status, Update
+from streams.audit import Audit
 from streams.clock import Clock
 from streams.control import Control, Entry
 from streams.graph import ShardedGraph
+from streams.monitoring.answers import Vitals
 from streams.settings import Settings
 from streams.wall.keys import Secret
 
@@ -26,12 +28,21 @@ class Node(Protocol):
     @property
     def clock(self) -> Clock: ...
 
+    @property
+    def audit(self) -> Audit: ...
+
     async def graph(self) -> ShardedGraph: ...
 
     async def write(self, entries: Sequence[Entry]) -> None:
         """Returns once the entries are durable and `control` has them."""
 
     async def status(self) -> Status: ...
+
+    async def vitals(self, *, everyone: bool) -> list[Vitals]:
+        """This process's figures, and then if asked every other worker's."""
+
+    async def last_updates(self) -> list[Update]:
+        """Some of the newest updates, none of which a later one has replaced."""
 
     async def purge(self) -> str:
         """Starts erased rows on their way off the disk, and says when they will be gone."""

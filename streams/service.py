@@ -8,12 +8,13 @@ from scoring.arrays import Keys, distinct
 from scoring.explain import explain
 from scoring.network import neighbours
 from streams import answers, calls, forgetting
-from streams.campaigns import managing, measuring
+from streams.campaigns import exporting, managing, measuring, uploading
 from streams.campaigns.answers import Explanation, SharedLocation
 from streams.checks import checked_ids, checked_model, checked_query
 from streams.control import Model
 from streams.errors import GeosimError
 from streams.lists import packed_lists
+from streams.monitoring import views as monitoring
 from streams.node import Node
 from streams.wall.keys import key_text, parse_key
 
@@ -35,6 +36,10 @@ async def answer(node: Node, call: calls.Call) -> object:
             return [managing.summary(node, campaign) for campaign in node.control.campaigns]
         case calls.SeedCampaign():
             return await managing.seed(node, call)
+        case calls.UploadSeeds():
+            return await uploading.upload(node, call)
+        case calls.GetLinkedSeeds():
+            return await monitoring.linked_seeds(node, call.campaign)
         case calls.UnseedCampaign():
             return await managing.unseed(node, call)
         case calls.DeleteCampaign():
@@ -43,10 +48,17 @@ async def answer(node: Node, call: calls.Call) -> object:
             return await managing.show(node, call)
         case calls.GetAudience():
             return await managing.members(node, call)
+        case calls.ExportAudience():
+            found = await managing.members(node, calls.GetAudience(call.campaign, min_size=call.min_size))
+            return exporting.csv_text(found.members)
         case calls.HoldOut():
             return await measuring.hold_out(node, call)
         case calls.Measure():
             return await measuring.measure(node, call)
+        case calls.GetPlaces():
+            from streams.places.live import places
+
+            return await places(node, call)
         case calls.Forget():
             return await forgetting.forget(node, call.ids)
         case calls.GetHeld():
@@ -55,6 +67,12 @@ async def answer(node: Node, call: calls.Call) -> object:
             return answers.ErasureList(node.settings.secret, node.control.erasure_blocks())
         case calls.InheritErasures():
             return await forgetting.inherit(node, call.erasures)
+        case calls.GetOverview():
+            return await monitoring.overview(node)
+        case calls.GetUpdates():
+            return await monitoring.recent(node)
+        case calls.GetAudit():
+            return node.audit.latest()
     raise NotImplementedError(type(call))
 
 

@@ -61,6 +61,7 @@ class Store(Client):
         self._engine.close()
 
     def _ask(self, call: calls.Call) -> Any:
+        self._engine.audit.record(self._engine, call, "local")
         return finish(service.answer(self._engine, call))
 
 

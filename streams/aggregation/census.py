@@ -7,10 +7,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from scoring.arrays import NO_KEYS, Keys, among, heads
+from scoring.arrays import NO_KEYS, Keys, among
 from scoring.guards import Limits
 from scoring.slots import Span
 from scoring.visits import Visits
+from streams.aggregation.degrees import Degrees
 
 
 class Stamp(NamedTuple):
@@ -30,15 +31,18 @@ class Census(msgspec.Struct, frozen=True):
     visits: int = 0
     crowded: Keys = msgspec.field(default_factory=lambda: NO_KEYS)
     over_limit: Keys = msgspec.field(default_factory=lambda: NO_KEYS)
+    device_degrees: Degrees = msgspec.field(default_factory=Degrees)
+    location_degrees: Degrees = msgspec.field(default_factory=Degrees)
 
 
 async def recount(stamp: Stamp, profiles: Iterable[list[Visits]], visitors: Iterable[list[Visits]]) -> Census:
     """Counts two scans of the visible rows, and lets other tasks run between their ranges."""
-    devices = locations = edges = visits = 0
+    edges = visits = 0
+    devices, locations = Degrees(), Degrees()
     crowded, over_limit = [NO_KEYS], [NO_KEYS]
     for parts in profiles:
         pairs = Visits.under("any", parts)
-        devices += int(heads(pairs.key).sum())
+        devices.add(pairs.key)
         edges += len(pairs)
         visits += int(pairs.count.sum())
         if len(suspects := stamp.limits.suspects(pairs)):
@@ -47,7 +51,8 @@ async def recount(stamp: Stamp, profiles: Iterable[list[Visits]], visitors: Iter
         await asyncio.sleep(0)
     for parts in visitors:
         pairs = Visits.under("any", parts)
-        locations += int(heads(pairs.key).sum())
+        locations.add(pairs.key)
         crowded.append(stamp.limits.crowded(pairs))
         await asyncio.sleep(0)
-    return Census(stamp, devices, locations, edges, visits, np.concatenate(crowded), np.concatenate(over_limit))
+    guarded = np.concatenate(crowded), np.concatenate(over_limit)
+    return Census(stamp, sum(devices.bins), sum(locations.bins), edges, visits, *guarded, devices, locations)

@@ -23,6 +23,9 @@ class Erasures:
         self._possible = np.zeros(1 << 64 - int(self._shift), np.bool_)
         self._possible[self._devices >> self._shift] = True
 
+    def __len__(self) -> int:
+        return len(self._devices)
+
     def cover(self, device: Keys, slot: Column) -> Mask:
         covered = np.zeros(len(device), np.bool_)
         if len(self._devices):

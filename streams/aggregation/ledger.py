@@ -13,6 +13,17 @@ MOST_EXCHANGES = 200
 """Exchange names come from the traffic, so the counters of one slot take only this many."""
 
 
+def tally(by_exchange: dict[str, list[int]], names: list[str], exchange: Column, verdict: Column) -> None:
+    """Adds events to counts by exchange and verdict."""
+    cells = np.bincount(exchange.astype(np.int64) * len(Verdict) + verdict)
+    for cell in cells.nonzero()[0].tolist():
+        number, reason = divmod(cell, len(Verdict))
+        name = names[number]
+        if name not in by_exchange and len(by_exchange) >= MOST_EXCHANGES:
+            name = "(other)"
+        by_exchange.setdefault(name, [0] * len(Verdict))[reason] += int(cells[cell])
+
+
 class Ledger(msgspec.Struct):
     marks: dict[str, Position] = {}
     skipped: dict[str, int] = {}
@@ -29,14 +40,7 @@ class Ledger(msgspec.Struct):
         return frame.rows_before(mark)
 
     def count(self, frame: Frame, exchange: Column, verdict: Column) -> None:
-        by_exchange = self.counts.setdefault(frame.arrived, {})
-        cells = np.bincount(exchange.astype(np.int64) * len(Verdict) + verdict)
-        for cell in cells.nonzero()[0].tolist():
-            number, reason = divmod(cell, len(Verdict))
-            name = frame.exchanges[number]
-            if name not in by_exchange and len(by_exchange) >= MOST_EXCHANGES:
-                name = "(other)"
-            by_exchange.setdefault(name, [0] * len(Verdict))[reason] += int(cells[cell])
+        tally(self.counts.setdefault(frame.arrived, {}), frame.exchanges, exchange, verdict)
 
     def expire(self, oldest: int) -> None:
         self.counts = {slot: counts for slot, counts in self.counts.items() if slot >= oldest}

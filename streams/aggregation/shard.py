@@ -19,6 +19,7 @@ from streams.aggregation.erasures import Erasures
 from streams.aggregation.ledger import Ledger
 from streams.aggregation.table import Table
 from streams.aggregation.touched import Touched, TouchLog
+from streams.clock import now_ms
 from streams.database import Database
 from streams.errors import UnavailableError
 from streams.frames import KEPT, Frame, Kind
@@ -64,7 +65,7 @@ class Shard:
         self._closed = False
         self._purge()
         self.touched = TouchLog()
-        self.unsaved_rows = 0
+        self.unsaved_rows, self.saved_at = 0, now_ms()
         self.uncounted_rows = 0
         self._arrivals: list[tuple[Visits, Mask]] = []
         """Profile rows and refusals in their order, kept apart until the refusals among them are judged."""
@@ -164,7 +165,7 @@ class Shard:
         if (manifest := codec.encode(self.state)) != self._saved:
             self._database.commit({_MANIFEST: manifest})
             self._saved = manifest
-        self.unsaved_rows = 0
+        self.unsaved_rows, self.saved_at = 0, now_ms()
 
     async def merge(self, span: Span, erasures: Erasures, *, everything: bool = False) -> None:
         """Merges the stored runs that are due, or all of them, and drops expired and erased rows."""

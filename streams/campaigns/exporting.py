@@ -1,6 +1,7 @@
 """Audiences as files, and as raw ids for a platform that takes nothing else."""
 
 import csv
+import io
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -57,12 +58,17 @@ def resolve(
     return resolved, len((barred | refused) - usable)
 
 
-def _write_csv(path: Path, members: Sequence[Member]) -> list[str]:
+def csv_text(members: Sequence[Member]) -> str:
     # A raw id is whatever a sender wrote, and a spreadsheet would run one that starts like a formula.
+    rows = (("'" * one.device.startswith(_FORMULA_STARTS) + one.device, one.strength) for one in members)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([("device", "strength"), *rows])
+    return text.getvalue()
+
+
+def _write_csv(path: Path, members: Sequence[Member]) -> list[str]:
     risky = sum(member.device.startswith(_FORMULA_STARTS) for member in members)
-    with path.open("w", newline="", encoding="utf-8") as file:
-        rows = (("'" * one.device.startswith(_FORMULA_STARTS) + one.device, one.strength) for one in members)
-        csv.writer(file, lineterminator="\n").writerows([("device", "strength"), *rows])
+    path.write_text(csv_text(members), encoding="utf-8", newline="")
     quoted = [f"{risky:,} ids start like a formula and got a leading apostrophe; Parquet keeps them exact."]
     return [f"{len(members):,} rows were written to {path}.", *(quoted if risky else [])]
 

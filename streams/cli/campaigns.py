@@ -16,8 +16,6 @@ from streams.errors import GeosimError
 if TYPE_CHECKING:
     from streams.campaigns.plan import Plan
 
-LINES_SHOWN = 20
-
 _SETTINGS = "preset", "metric", "timing", "top", "min_strength", "strict", "hops", "decay", "include_seeds", "expires"
 
 
@@ -45,13 +43,14 @@ def campaign() -> None:
 @options.several(options.target, options.as_json)
 def seed(name: str, file: str | None, as_json: bool, **given: Any) -> None:
     """Make or change a campaign, and add the ids in FILE (- for standard input). Other settings stay as they are."""
+    from streams.campaigns.uploading import of_file
+
     listed = options.id_list(file) if file else None
     settings = {setting: given[setting] for setting in (*_SETTINGS, "publishers", "places", "replace")}
     with options.client(given, create=True) as client:
         receipt = client.seed(name, listed.ids if listed else (), **settings)
     if listed:
-        receipt.read, receipt.duplicate = listed.read, listed.duplicates
-        receipt.invalid, receipt.invalid_lines = len(listed.invalid_lines), listed.invalid_lines[:LINES_SHOWN]
+        receipt = of_file(receipt, listed)
     if as_json:
         json_lines([receipt])
     else:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from streams.environment import read_secret
 from streams.errors import GeosimError
 
 if TYPE_CHECKING:
@@ -36,10 +37,25 @@ def several(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
+def secret_option(flag: str, **details: Any) -> Callable[[F], F]:
+    """An option and its twin FLAG-file. As everywhere, the command line beats the environment."""
+    name = flag[2:].replace("-", "_")
+
+    def keep(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+        context.meta[flag] = path
+
+    def choose(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
+        given = {name: value, f"{name}_file": (path := context.meta[flag])}
+        return read_secret(path) if path and either(given, name, f"{name}_file") != name else value
+
+    from_file = {"is_eager": True, "expose_value": False, "callback": keep, "help": "The same, from a file."}
+    return several(option(flag, callback=choose, **details), option(f"{flag}-file", type=PATH, **from_file))
+
+
 as_json = option("--json", "as_json", is_flag=True, help="Print JSON alone.")
 data = option("--data", type=PATH, metavar="DIR", help="The data folder.")
-secret = option("--secret", metavar="HEX", help="64 hex digits. Prefer GEOSIM_SECRET: others can read a command line.")
-token = option("--token", help="The web token. Prefer GEOSIM_TOKEN.")
+secret = secret_option("--secret", metavar="HEX", help="64 hex digits. Prefer GEOSIM_SECRET: others see arguments.")
+token = secret_option("--token", help="The web token. Prefer GEOSIM_TOKEN.")
 target = several(data, option("--url", help="Any worker, or `geosim serve`, in place of --data."), secret, token)
 
 window = option("--window", metavar="10d|all", help="How long sightings count. It is fixed once data is stored.")
@@ -52,18 +68,29 @@ inputs = option(
     metavar="TOPIC[=EXCHANGE]",
     help="Read this in place of PREFIX.requests.",
 )
+replication = option(
+    "--replication-factor", type=click.IntRange(1, 32767), help="Of new topics.  [default: the broker's]"
+)
 kafka = several(
     option("--broker", metavar="HOST:PORT", help="Kafka brokers, with commas between."),
     prefix,
     partitions,
     option("--sasl-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
     option("--sasl-username"),
-    option("--sasl-password", help="Prefer GEOSIM_SASL_PASSWORD."),
+    secret_option("--sasl-password", help="Prefer GEOSIM_SASL_PASSWORD."),
+    option("--tls", is_flag=True, help="Reach the brokers over TLS. Each of the next options implies it."),
+    option("--tls-ca", type=PATH, help="The authorities to trust, as PEM.  [default: the system's]"),
+    option("--tls-cert", type=PATH, help="This client's certificate, as PEM, for mutual TLS."),
+    option("--tls-key", type=PATH, help="Its key, if that is in another file."),
+    secret_option("--tls-key-password", help="Prefer GEOSIM_TLS_KEY_PASSWORD."),
+    replication,
 )
 web = several(
     option("--web-host", default="127.0.0.1", help="Any but a loopback address needs a token."),
     option("--web-port", type=click.IntRange(1, 65535), default=6066),
     token,
+    secret_option("--read-token", help="A second token, which sees totals only. Prefer GEOSIM_READ_TOKEN."),
+    option("--log-format", type=click.Choice(["text", "json"]), default="text"),
 )
 limits = several(
     option(
@@ -183,6 +210,7 @@ def topics(given: Given) -> "Topics":
 
 def membership(given: Given) -> "Membership":
     from streams.kafka.adapter.connection import Access
+    from streams.kafka.adapter.tls import Tls
     from streams.kafka.cluster import Membership
     from streams.wall.keys import Secret
 
@@ -192,7 +220,10 @@ def membership(given: Given) -> "Membership":
         )
     if given["sasl_username"]:
         require({"sasl-password": given["sasl_password"]}, "sasl-password")
-    access = Access(given["broker"], given["sasl_mechanism"], given["sasl_username"], given["sasl_password"])
+    files = [given[f"tls_{name}"] for name in ("ca", "cert", "key", "key_password")]
+    tls = Tls(*files) if given["tls"] or any(files) else None
+    login = given["sasl_mechanism"], given["sasl_username"], given["sasl_password"]
+    access = Access(given["broker"], *login, tls, given["replication_factor"])
     shared = given["partitions"], given["window"], given_limits(given)
     return Membership(access, topics(given), Secret(given["secret"]), wall_settings(given), *shared)
 
@@ -200,7 +231,7 @@ def membership(given: Given) -> "Membership":
 def address(given: Given) -> "Address":
     from streams.web.server import Address
 
-    return Address(given["web_host"], given["web_port"], given["token"], given.get("advertise"))
+    return Address(given["web_host"], given["web_port"], given["token"], given.get("advertise"), given["read_token"])
 
 
 def given_limits(given: Given) -> dict[str, int]:

@@ -19,6 +19,7 @@ from streams.wall import limits
 from streams.wall.framing import BOM, GZIP
 
 BLOCK_BYTES = 2 << 20
+UPLOAD_BYTES = 256 << 20
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _NOT_READ = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a spreadsheet or a zip archive; save it as CSV, or unpack it",
@@ -30,9 +31,11 @@ _NOT_READ = {
 class Content:
     """A regular file can be read many times, each time up to the size it had when opened. A pipe, once."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = None if str(path) == "-" else Path(path)
-        self.name = "standard input" if self.path is None else str(path)
+    def __init__(self, path: str | Path, upload: bytes | None = None) -> None:
+        """An upload is read like a pipe, and `path` only names it."""
+        self.path = None if str(path) == "-" or upload is not None else Path(path)
+        self.name = "standard input" if str(path) == "-" else str(path)
+        self._upload = None if upload is None else io.BytesIO(upload)
         with self._reading():
             status = self.path.stat() if self.path else None
         self._size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
@@ -111,7 +114,7 @@ class Content:
 
     def _read(self) -> Iterator[bytes]:
         with self._reading(), ExitStack() as stack:
-            file = stack.enter_context(self.path.open("rb")) if self.path else sys.stdin.buffer
+            file = stack.enter_context(self.path.open("rb")) if self.path else self._upload or sys.stdin.buffer
             self._raw = _Counted(file, self._size)
             buffered = io.BufferedReader(self._raw)
             magic = buffered.peek(4)
@@ -123,7 +126,10 @@ class Content:
 
                 stream = pa.CompressedInputStream(buffered, "zstd")
             self.is_plain = stream is buffered and not self.piped
+            unpacked = 0
             while block := stream.read(BLOCK_BYTES):
+                if self._upload and (unpacked := unpacked + len(block)) > UPLOAD_BYTES:
+                    raise GeosimError(f"{self.name} unpacks to more than {UPLOAD_BYTES >> 20} MB: split it.")
                 yield block
 
 

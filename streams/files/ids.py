@@ -28,8 +28,8 @@ class IdList:
     invalid_lines: list[int]
 
 
-def read_ids(path: str | Path) -> IdList:
-    content = Content(path)
+def read_ids(path: str | Path, upload: bytes | None = None) -> IdList:
+    content = Content(path, upload)
     data = b"".join(content.lines())
     if b"\0" in data[:4] or data.startswith(b"PAR1"):
         raise GeosimError(f"{content.name} is not UTF-8 text; save the ids as CSV, or one a line.")

@@ -71,6 +71,7 @@ class AggregationAgent:
             for record in fetched.records:
                 frame = codec.decode(record.value, Frame, f"A frame in {fetched.partition.topic}")
                 self._shards.apply(fetched.partition.number, frame, record.offset)
+                self._cluster.meter.add("aggregation", len(frame.kind))
             state.offset = fetched.end
         self._applied_at = time.monotonic()
         self._news.set()

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from scoring.guards import Limits
 from streams import codec
@@ -15,6 +15,7 @@ from streams.kafka.adapter.connection import Access, Connection, Partition
 from streams.kafka.adapter.writer import Writer
 from streams.kafka.control_log import ControlLog
 from streams.kafka.topics import DEFAULT_PARTITIONS, Topics, led, prepare
+from streams.monitoring.meter import Meter
 from streams.settings import FIXED, RESTRICTIONS, Settings, parse_window, wall_summary
 from streams.tasks import together
 from streams.wall.keys import Secret
@@ -59,6 +60,7 @@ class Cluster:
     settings: Settings
     secret: Secret
     clock: Clock
+    meter: Meter = field(default_factory=Meter)
 
     @property
     def control(self) -> Control:

@@ -11,6 +11,7 @@ from streams import codec
 from streams.errors import UnavailableError
 from streams.graph import Host, Read, Survey
 from streams.kafka.lag import Report
+from streams.monitoring.answers import Vitals
 
 PATH = "/internal/{cluster}/{call}"
 CONTENT_TYPE = "application/x-geosim"
@@ -38,7 +39,7 @@ class Peer:
 
     def __init__(self, session: aiohttp.ClientSession, url: str, cluster: str) -> None:
         self._session = session
-        self._url = url.rstrip("/")
+        self.url = url.rstrip("/")
         self._cluster = cluster
 
     async def read(self, read: Read) -> dict[int, Visits]:
@@ -50,18 +51,21 @@ class Peer:
     async def report(self, partitions: list[int]) -> Report:
         return await self._call("report", partitions, Report)
 
+    async def vitals(self) -> Vitals:
+        return await self._call("vitals", None, Vitals)
+
     async def _call(self, call: str, question: object, kind: type[T]) -> T:
-        url = self._url + PATH.format(cluster=self._cluster, call=call)
+        url = self.url + PATH.format(cluster=self._cluster, call=call)
         try:
             async with self._session.post(url, data=codec.encode(question)) as response:
                 body = await response.read()
         except (aiohttp.ClientError, TimeoutError):
-            raise UnavailableError(f"The worker at {self._url} does not answer: try again shortly.") from None
+            raise UnavailableError(f"The worker at {self.url} does not answer: try again shortly.") from None
         if response.status == 503:
             raise UnavailableError(msgspec.json.decode(body)["error"])
         if response.status != 200:
             raise UnavailableError(
-                f"The worker at {self._url} refuses this one (HTTP {response.status}): all need the same token, and "
+                f"The worker at {self.url} refuses this one (HTTP {response.status}): all need the same token, and "
                 "each its own address."
             )
         return codec.decode(body, kind, "Another worker's answer")

@@ -76,6 +76,7 @@ class ScoringAgent:
                 (number, campaign, key_text(seed), update)
                 for number, (campaign, seed, update) in zip(numbers.tolist(), changes, strict=True)
             )
+            cluster.meter.add("scoring", len(changes))
             self.settled = (
                 None if self._scorer.waiting else Settled(self._scorer.basis, control, self._output.positions)
             )

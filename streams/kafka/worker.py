@@ -7,9 +7,10 @@ from pathlib import Path
 
 import aiohttp
 
-from streams import status
+from streams import codec, status
 from streams.aggregation.shards import Shards
-from streams.answers import Status
+from streams.answers import Status, Update
+from streams.audit import Audit
 from streams.clock import Clock, now_ms
 from streams.control import Entry
 from streams.errors import UnavailableError
@@ -22,9 +23,12 @@ from streams.kafka.lag import lag
 from streams.kafka.sources import losses
 from streams.kafka.term import Term
 from streams.logs import log
+from streams.monitoring import workers as monitoring
+from streams.monitoring.answers import Vitals
 from streams.settings import window_text
 from streams.tasks import together
 from streams.wall.wall import Wall
+from streams.web.routes import Site
 from streams.web.server import Address, new_app, running
 from streams.web.views import add_peer_view, add_views
 
@@ -41,8 +45,8 @@ async def run(
             await cluster.agree_as_worker(change=change_settings)
             app = new_app(address, member.topics.prefix, member.access)
             worker = Worker(cluster, app, folder, wall, session)
-            add_views(app, worker, worker.is_ready)
-            add_peer_view(app, cluster_id, lambda call, body: peers.answer(worker.term, call, body))
+            add_views(app, Site(worker, worker.is_ready))
+            add_peer_view(app, cluster_id, worker.answer_peer)
             async with running(app, address):
                 await worker.work()
 
@@ -61,6 +65,7 @@ class Worker:
             session,
         )
         self._shards = Shards(self.control, self.settings.limits, lambda: self.settings.span(self.clock()))
+        self.audit = Audit(folder.path)
         self._term: Term | None = None
         self._logged: set[str] = set()
         self._wall_agent = app.add_agent("wall")
@@ -153,6 +158,22 @@ class Worker:
             *losses(shards),
         ]
         return status.summarise(shards, self.control, self.settings, lag(topics, found, ends, reports), notices)
+
+    async def answer_peer(self, call: str, body: bytes) -> bytes:
+        if call == "vitals":
+            return codec.encode((await self.vitals(everyone=False))[0])
+        return await peers.answer(self.term, call, body)
+
+    async def vitals(self, *, everyone: bool) -> list[Vitals]:
+        name = str(self._app.conf.canonical_url).rstrip("/")
+        own, others = await asyncio.gather(
+            monitoring.own_vitals(name, self._cluster, self._shards, self._folder, self._term),
+            monitoring.others_vitals(self._term if everyone else None),
+        )
+        return [own, *others]
+
+    async def last_updates(self) -> list[Update]:
+        return await monitoring.last_updates(self._cluster)
 
     async def purge(self) -> str:
         kept = "for ever, filtered out on every replay"

@@ -1,68 +1,70 @@
 """The Faust views. Raw ids come only in request bodies, never in a URL."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import msgspec
 from aiohttp import web
 from faust.web import View
 
-from streams import calls, service
-from streams.errors import GeosimError, UnavailableError
 from streams.kafka import peers
 from streams.kafka.adapter.app import App
-from streams.node import Node
-from streams.web.server import json_response
+from streams.reports.page import ASSETS as REPORT_ASSETS
+from streams.web.guard import READER, ROLE, ForbiddenError
+from streams.web.openapi import document
+from streams.web.routes import Route, Site, routes
 
-Respond = Callable[[web.Request], Awaitable[web.Response]]
+ASSETS = Path(__file__).parent / "assets"
+_MEDIA = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+Respond = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
-def add_views(app: App, node: Node, is_ready: Callable[[], bool]) -> None:
-    async def health(_: web.Request) -> web.Response:
-        return json_response({"ok": True})
+def add_views(app: App, site: Site) -> None:
+    async def describe(_: web.Request) -> dict[str, Any]:
+        return document(api)
 
-    async def readiness(request: web.Request) -> web.Response:
-        if not is_ready():
-            raise UnavailableError("Partitions are being assigned or recovered.")
-        return await health(request)
+    async def respond(route: Route, request: web.Request) -> web.Response:
+        return route.response(await route.respond(request))
 
-    async def neighbours(request: web.Request) -> web.Response:
-        given = {name: request.query[name] for name in ("metric", "timing", "top") if request.query.get(name)}
-        try:
-            call = msgspec.convert({"keys": [request.match_info["key"]], **given}, calls.GetNeighbours, strict=False)
-        except msgspec.ValidationError:
-            raise GeosimError("Top must be a number of neighbours, or 0 for all.") from None
-        return json_response((await service.neighbour_lists(node, call))[0])
-
-    def answering(kind: type[calls.Call]) -> Respond:
-        async def respond(request: web.Request) -> web.Response:
-            try:
-                call = msgspec.json.decode(await request.read() or b"{}", type=kind)
-            except (msgspec.DecodeError, ValueError, RecursionError):
-                # The decoder's own message could quote a raw id.
-                fields = ", ".join(kind.__struct_fields__)
-                raise GeosimError(f"The body must be a JSON object with these fields, ids as text: {fields}.") from None
-            return json_response(await service.answer(node, call))
-
-        return respond
-
-    _add(app, "get", "/healthz", health)
-    _add(app, "get", "/readyz", readiness)
-    _add(app, "get", "/api/devices/{key}/neighbours", neighbours)
-    for kind in calls.CALLS:
-        _add(app, "post" if kind.__struct_fields__ else "get", kind.path, answering(kind))
+    api = [*routes(site), Route("GetOpenapi", "/api/openapi.json", describe, dict[str, Any], "This document.")]
+    for route in api:
+        _add(app, route.method, route.path, partial(respond, route))
+    _add_dashboard(app)
 
 
 def add_peer_view(app: App, cluster: str, answer: Callable[[str, bytes], Awaitable[bytes]]) -> None:
     async def respond(request: web.Request) -> web.Response:
+        if request[ROLE] == READER:
+            raise ForbiddenError
         body = await answer(request.match_info["call"], await request.read())
         return web.Response(body=body, content_type=peers.CONTENT_TYPE)
 
-    _add(app, "post", peers.PATH.format(cluster=cluster, call="{call:read|survey|report}"), respond)
+    _add(app, "post", peers.PATH.format(cluster=cluster, call="{call:read|survey|report|vitals}"), respond)
+
+
+def _add_dashboard(app: App) -> None:
+    """A request only picks among the files that are listed here."""
+    files = {path.name: path for path in (*REPORT_ASSETS.iterdir(), *ASSETS.iterdir()) if path.suffix in _MEDIA}
+
+    async def respond(request: web.Request) -> web.FileResponse:
+        if (path := files.get(request.match_info.get("file", "index.html"))) is None:
+            raise web.HTTPNotFound
+        headers = {"Content-Type": f"{_MEDIA[path.suffix]}; charset=utf-8", "Cache-Control": "no-cache"}
+        return web.FileResponse(path, headers=headers)
+
+    _add(app, "get", "/", respond)
+    _add(app, "get", "/assets/{file}", respond)
 
 
 def _add(app: App, method: str, path: str, respond: Respond) -> None:
     async def handle(_: View, request: web.Request, **__: str) -> Any:
         return await respond(request)
 
-    app.page(path, name=path)(type("Page", (View,), {method: handle}))
+    async def refuse(_: View, request: web.Request, **__: str) -> Any:
+        raise web.HTTPMethodNotAllowed(request.method, [method])
+
+    # Faust routes HEAD to every view.
+    handlers = {method: handle} | ({} if method == "get" else {"head": refuse})
+    app.page(path, name=path)(type("Page", (View,), handlers))

@@ -13,9 +13,10 @@ from streams.kafka.adapter.connection import Access, check
 
 
 async def create_topic(access: Access, name: str, partitions: int, config: Mapping[str, str]) -> None:
-    """With the broker's default replication. A topic that another worker has just made will do."""
+    """A topic that another worker has just made will do."""
     topic = NewTopic(name, partitions, 1, topic_configs=dict(config))
-    topic.replication_factor = -1  # The constructor predates brokers that take this for their default.
+    # The constructor predates brokers that take -1 for their default.
+    topic.replication_factor = access.replication or -1
     async with _admin(access) as admin:
         [(_, code, reason)] = (await admin.create_topics([topic])).topic_errors
     if code == errors.TopicAuthorizationFailedError.errno:

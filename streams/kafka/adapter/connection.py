@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaClient, errors
 from aiokafka.protocol.offset import OffsetRequest
 
 from streams.errors import GeosimError, UnavailableError
+from streams.kafka.adapter.tls import Tls
 from streams.kafka.adapter.wire import MetadataRequest
 
 READ_COMMITTED = 1
@@ -22,14 +23,19 @@ class Access:
     sasl_mechanism: str = "PLAIN"
     sasl_username: str | None = None
     sasl_password: str | None = field(default=None, repr=False)
+    tls: Tls | None = None
+    replication: int | None = None
+    """Of the topics that geosim makes. None is the broker's default."""
 
     def options(self) -> dict[str, Any]:
         """What every aiokafka client is made with."""
+        transport = "SSL" if self.tls else "PLAINTEXT"
         return {
             "bootstrap_servers": self.broker,
             "client_id": "geosim",
             "request_timeout_ms": TIMEOUT_MS,
-            "security_protocol": "SASL_PLAINTEXT" if self.sasl_username else "PLAINTEXT",
+            "security_protocol": f"SASL_{transport}" if self.sasl_username else transport,
+            "ssl_context": self.tls.context if self.tls else None,
             "sasl_mechanism": self.sasl_mechanism,
             "sasl_plain_username": self.sasl_username,
             "sasl_plain_password": self.sasl_password,
@@ -60,7 +66,8 @@ class Connection:
         except (errors.KafkaError, ValueError):
             await self._client.close()
             login = ", or it refuses the SASL login" if self.access.sasl_username else ""
-            raise UnavailableError(f"No Kafka broker answers at {self.access.broker}{login}.") from None
+            problem = await self.access.tls.problem(self.access.broker) if self.access.tls else None
+            raise UnavailableError(problem or f"No Kafka broker answers at {self.access.broker}{login}.") from None
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -1,0 +1,87 @@
+"""The audit log: who looked up, exported, erased or changed what. It holds keys, never raw ids."""
+
+import os
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from streams import calls
+from streams.errors import GeosimError, UnavailableError
+from streams.monitoring.answers import AuditEntry
+from streams.wall.ids import canonical_device
+from streams.wall.keys import key_texts, parse_key
+
+if TYPE_CHECKING:
+    from streams.node import Node
+
+TAIL_SECONDS = 60
+"""The live tail is polled, so watching it is noted only this often."""
+ENTRIES_SHOWN, KEYS_SHOWN, BYTES_READ = 100, 10, 1 << 20
+
+
+class Audit:
+    """One JSON object a line. The file is opened for each entry, so it can be rotated by renaming."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "audit.log"
+        self._tail_noted: dict[str, float] = {}
+
+    def record(self, node: "Node", call: calls.Call, role: str, *, allowed: bool = True) -> None:
+        """Comes before the answer: a call that cannot be recorded is not answered."""
+        if call.is_open:
+            return
+        if isinstance(call, calls.GetUpdates):
+            if time.monotonic() < self._tail_noted.get(role, 0):
+                return
+            self._tail_noted[role] = time.monotonic() + TAIL_SECONDS
+        about = call.seed if isinstance(call, calls.UploadSeeds) else call
+        ids = [call.id] if isinstance(call, calls.GetHeld) else getattr(about, "ids", getattr(about, "targeted", []))
+        # Seeds are listed in the control log already.
+        named = [] if isinstance(about, calls.SeedCampaign | calls.UnseedCampaign) else ids
+        campaign = getattr(about, "campaign", None)
+        entry = AuditEntry(
+            time=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            call=call.path,
+            role=role,
+            allowed=allowed,
+            # Text in the wrong field may be an id, so only what is known to be none is written.
+            campaign=campaign if campaign in node.control.campaigns or isinstance(about, calls.SeedCampaign) else None,
+            ids=len(ids),
+            keys=[*_keys_of(node, named), *filter(_is_key, getattr(call, "keys", []))],
+        )
+        try:
+            with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as file:
+                file.write(msgspec.json.encode(entry) + b"\n")
+        except OSError as error:
+            raise UnavailableError(f"The audit log {self._path} cannot be written: {error.strerror}.") from None
+
+    def latest(self) -> list[AuditEntry]:
+        """Newest first, each with its first few keys."""
+        try:
+            with self._path.open("rb") as file:
+                file.seek(max(0, self._path.stat().st_size - BYTES_READ))
+                lines = file.read().splitlines()
+        except FileNotFoundError:
+            return []
+        entries = []
+        for line in reversed(lines[-ENTRIES_SHOWN:]):
+            with suppress(msgspec.DecodeError):  # The first line read may be part of one.
+                entries.append(entry := msgspec.json.decode(line, type=AuditEntry))
+                del entry.keys[KEYS_SHOWN:]
+        return entries
+
+
+def _keys_of(node: "Node", ids: list[str]) -> list[str]:
+    return key_texts(node.secret.devices.keys(filter(None, map(canonical_device, ids)))) if ids else []
+
+
+def _is_key(text: str) -> bool:
+    try:
+        parse_key(text)
+    except GeosimError:
+        return False
+    return True

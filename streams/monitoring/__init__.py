@@ -1,0 +1,1 @@
+"""The figures behind the dashboard and /metrics. They are gathered only when somebody asks."""

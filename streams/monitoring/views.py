@@ -1,0 +1,52 @@
+"""Answers the calls that the dashboard watches with."""
+
+from scoring import reach
+from scoring.arrays import among
+from streams.campaigns.managing import existing
+from streams.campaigns.seeds import seeds_of
+from streams.monitoring.answers import RECENT, LinkedSeed, Overview, RecentUpdate
+from streams.node import Node
+from streams.settings import window_text
+from streams.wall.keys import key_texts, parse_keys
+
+NEIGHBOURS_SHOWN = 3
+SEEDS_TRIED, SEEDS_SHOWN = 500, 24
+
+
+async def overview(node: Node) -> Overview:
+    control, settings = node.control, node.settings
+    return Overview(
+        workers=sorted(await node.vitals(everyone=True), key=lambda one: one.worker),
+        now=node.clock(),
+        partitions=settings.partitions,
+        window=window_text(settings.window),
+        max_location_devices=settings.limits.location_devices,
+        max_device_locations=settings.limits.device_locations,
+        campaigns=len(control.campaigns),
+        seeds=sum(len(control.seeds(campaign)) for campaign in control.campaigns),
+        forgotten=len(control.erasures.forgotten),
+        retracted=len(control.erasures) - len(control.erasures.forgotten),
+    )
+
+
+async def recent(node: Node) -> list[RecentUpdate]:
+    """Newest first. An update may be older than an erasure, so one that names an erased device is left out."""
+    updates = sorted(await node.last_updates(), key=lambda update: -update.as_of)
+    found = []
+    for update in updates:
+        strongest = update.neighbours[:NEIGHBOURS_SHOWN]
+        named = parse_keys([update.seed, *(one.device for one in strongest)])
+        if not among(named, node.control.erasures.forgotten).any():
+            size = len(update.neighbours)
+            found.append(RecentUpdate(update.campaign, update.seed, update.metric, update.as_of, size, strongest))
+    return found[:RECENT]
+
+
+async def linked_seeds(node: Node, campaign: str) -> list[LinkedSeed]:
+    graph, control = await node.graph(), node.control
+    seeds = (await seeds_of(graph, control, existing(node, campaign), node.clock()))[:SEEDS_TRIED]
+    if not len(seeds):
+        return []
+    lists, _ = await reach.lists(graph, seeds, control.plan(campaign).reach(control.model))
+    best = (-lists.sizes).argsort(kind="stable")[:SEEDS_SHOWN]
+    return list(map(LinkedSeed, key_texts(seeds[best]), lists.sizes[best].tolist()))
