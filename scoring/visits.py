@@ -62,8 +62,10 @@ class Visits:
     def timed(self, timing: str) -> "Visits":
         """Folded visits with each slot replaced by its period under a timing, folded again.
 
-        (location, period) is then the token that two devices must share.
+        (location, period) is then the token that two devices must share. "slot" leaves the slots as they are.
         """
+        if timing == "slot":
+            return self
         if timing == "any":
             return Visits(self.key, self.other, np.zeros_like(self.slot), self.count)._summed()
         dated = self.where(self.slot != UNDATED)

@@ -46,6 +46,7 @@ class Table(Format):
         super().__init__()
         self.name = name
         self._listed = listed(names)
+        self.header = list(names)
         self.chosen = layout.chosen(name, names)
         self.names = {field: names[at].strip() for field, at in self.chosen.items()}
         self.has_flat_rows = True
