@@ -11,7 +11,7 @@ import numpy as np
 
 from scoring.arrays import Floats, Keys, groups
 from scoring.links import Links, Pairs
-from scoring.slots import SLOTS_A_DAY
+from scoring.slots import SLOTS_A_DAY, UNDATED
 from scoring.visits import Visits
 
 SIGNS = ("exclusive", "haunts", "shares", "missed", "rivals", "gap", "hours")
@@ -57,8 +57,8 @@ class Traits:
     """Visits by period of the day, centred, and of length under 1."""
 
     @staticmethod
-    def of(devices: Keys, profiles: Visits, popularity: Floats, by_day: Visits, by_period: Visits) -> "Traits":
-        """`popularity` has `n_i` for each row of the profiles."""
+    def of(devices: Keys, sightings: Visits, profiles: Visits, popularity: Floats) -> "Traits":
+        """`profiles` are the sightings under the query's timing, and `popularity` has `n_i` for each of their rows."""
         device, size = devices.searchsorted(profiles.key), len(devices)
         counts, in_company = profiles.count.astype(np.float64), popularity > 1
         visits, returns, claims = (
@@ -68,15 +68,16 @@ class Traits:
 
         # An undated device may have been seen at any time, so it has no gap to any other.
         first, last = np.full(size, -np.inf), np.full(size, np.inf)
-        starts = groups(by_day.key)[0]
-        dated = devices.searchsorted(by_day.key[starts])
-        first[dated], last[dated] = np.minimum.reduceat(by_day.slot, starts), np.maximum.reduceat(by_day.slot, starts)
+        dated = sightings.where(sightings.slot != UNDATED)
+        starts, rows = groups(dated.key)
+        seen, (day, period) = devices.searchsorted(dated.key[starts]), np.divmod(dated.slot, SLOTS_A_DAY)
+        first[seen], last[seen] = np.minimum.reduceat(day, starts), np.maximum.reduceat(day, starts)
 
-        cell = devices.searchsorted(by_period.key) * SLOTS_A_DAY + by_period.slot
-        rhythm = np.sqrt(np.bincount(cell, by_period.count, size * SLOTS_A_DAY)).reshape(size, SLOTS_A_DAY)
+        cell = seen.repeat(rows) * SLOTS_A_DAY + period
+        rhythm = np.sqrt(np.bincount(cell, dated.count, size * SLOTS_A_DAY)).reshape(size, SLOTS_A_DAY)
         rhythm -= rhythm.mean(axis=1, keepdims=True)
         rhythm /= np.sqrt(np.einsum("ij,ij->i", rhythm, rhythm) + _FEW_HOURS)[:, None]
-        # A device can vanish between two reads, and must not divide by zero then.
+        # While input flows, one read can be behind another, which must not divide by zero.
         return Traits(np.maximum(visits, 1), returns, claims, first, last, rhythm)
 
     def signs(self, links: Links, pairs: Pairs) -> Floats:

@@ -89,9 +89,9 @@ async def _link(graph: Graph, seeds: Keys, timing: str) -> tuple[Links, Visits]:
 
 
 async def _traits(graph: Graph, links: Links, timing: str) -> match.Traits:
-    under = {one: await graph.profiles(links.devices, one) for one in dict.fromkeys([timing, "day", "2h"])}
-    popularity = await _popularity(graph, under[timing], timing, unknown=1)
-    return match.Traits.of(links.devices, under[timing], popularity, under["day"], under["2h"])
+    sightings = await graph.profiles(links.devices, "slot")
+    profiles = sightings.timed(timing)
+    return match.Traits.of(links.devices, sightings, profiles, await _popularity(graph, profiles, timing, unknown=1))
 
 
 async def _popularity(graph: Graph, profiles: Visits, timing: str, unknown: float) -> Floats:
