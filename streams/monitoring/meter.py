@@ -8,7 +8,7 @@ from streams.monitoring.answers import Stage
 from streams.wall.sightings import Sightings, Verdict
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
-HISTORY_SECONDS = 120
+HISTORY_SECONDS = 60
 
 
 class Meter:

@@ -1,5 +1,7 @@
 """Answers the calls that the dashboard watches with."""
 
+import numpy as np
+
 from scoring import reach
 from scoring.arrays import among
 from streams.campaigns.managing import existing
@@ -48,5 +50,5 @@ async def linked_seeds(node: Node, campaign: str) -> list[LinkedSeed]:
     if not len(seeds):
         return []
     lists, _ = await reach.lists(graph, seeds, control.plan(campaign).reach(control.model))
-    best = (-lists.sizes).argsort(kind="stable")[:SEEDS_SHOWN]
+    best = (-np.bincount(lists.seed, lists.strength, len(seeds))).argsort(kind="stable")[:SEEDS_SHOWN]
     return list(map(LinkedSeed, key_texts(seeds[best]), lists.sizes[best].tolist()))

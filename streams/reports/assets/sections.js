@@ -39,7 +39,7 @@ function drawSections(parent, sections, theme) {
     // Tooltips are drawn on the canvas, so a name in one is never read as HTML.
     const tooltip = { ...option.tooltip, renderMode: "richText", confine: true };
     chart.setOption({ animation: false, aria: { enabled: true }, ...option, tooltip });
-    new ResizeObserver(() => chart.isDisposed() || chart.resize()).observe(frame);
+    new ResizeObserver(() => chart.isDisposed() || !frame.clientWidth || chart.resize()).observe(frame);
   }
 
   for (const frame of parent.querySelectorAll(".report-chart")) echarts.dispose(frame);
