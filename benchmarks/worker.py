@@ -1,7 +1,6 @@
 """geosim's turn: one worker, from the raw topic to the last update of every seed."""
 
 import json
-import os
 import secrets
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from benchmarks import topics
 from benchmarks.timing import STALL_SECONDS, BenchmarkError, Progress, Timing, measure, pinned
 from streams.traffic import VENDOR
 from tests.broker import free_port
+from tests.cluster import environment
 
 POLL_SECONDS = 0.2
 
@@ -27,10 +27,10 @@ def run(source: topics.Input, folder: Path, name: str, core: int) -> Timing:
     command = [str(Path(sys.executable).with_name("geosim")), "worker", "--broker", source.broker]
     command += ["--data", str(folder), "--web-port", str(port), "--prefix", name, "--input", source.topic]
     command += ["--tcf-vendor", str(VENDOR)]
-    environment = os.environ | {"GEOSIM_SECRET": secrets.token_hex(32)}
+    env = environment(GEOSIM_SECRET=secrets.token_hex(32))
     statuses: list[dict[str, Any]] = []
 
-    with pinned(command, core, env=environment, stdout=sys.stderr) as process:
+    with pinned(command, core, env=env, stdout=sys.stderr) as process:
         timing = measure(_progress(process, port, source.requests, statuses), source.requests, core)
 
     if (accepted := statuses[-1]["accepted"]) != source.clean:

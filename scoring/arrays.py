@@ -91,6 +91,30 @@ def order(*columns: Column) -> Ints:
     return _argsort(packed, width)
 
 
+def rough_order(first: Keys, second: Keys, third: Column) -> tuple[Ints, Keys]:
+    """An order by the leading bits of two wide columns and then a narrow one, and the first's leading bits in it.
+
+    Rows can be out of place only among those that share these leading bits.
+    """
+    row_bits = (len(first) - 1).bit_length()
+    (word, word_bits), (middle, middle_bits), (last, last_bits) = map(_shifted, (first, second, third))
+    kept_last = min(last_bits, 12)
+    room = 64 - row_bits - kept_last
+    kept_middle = min(middle_bits, max(0, room - row_bits - 7))
+    word >>= np.uint64(max(0, word_bits - (room - kept_middle)))
+    for code, bits, kept in (middle, middle_bits, kept_middle), (last, last_bits, kept_last):
+        if kept:
+            code >>= np.uint64(bits - kept)
+            word <<= np.uint64(kept)
+            word |= code
+    word <<= np.uint64(row_bits)
+    word |= np.arange(len(word), dtype=np.uint64)
+    word.sort()
+    rows = (word & np.uint64((1 << row_bits) - 1)).view(np.int64)
+    word >>= np.uint64(row_bits + kept_last + kept_middle)
+    return rows, word
+
+
 def ranks(values: Keys) -> tuple[Keys, Ints]:
     """The distinct values in order, and each value's place among them."""
     by_value = order(values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.arrays import NO_KEYS, Ints, Keys, Mask, groups, heads, order
+from scoring.arrays import NO_KEYS, Ints, Keys, Mask, distinct, groups, heads, order, ranges, rough_order
 from scoring.slots import SLOTS_A_DAY, UNDATED, Span
 
 
@@ -57,7 +57,21 @@ class Visits:
         return self.where((self.slot >= span.first) & (self.slot <= span.last))
 
     def folded(self) -> "Visits":
-        return self[order(self.key, self.other, self.slot)]._summed()
+        if len(self) < 1024:
+            return self[order(self.key, self.other, self.slot)]._summed()
+        # Keys are hashes, so their leading bits settle nearly all of the order, in one sort.
+        by_prefix, prefix = rough_order(self.key, self.other, self.slot)
+        rows = self[by_prefix]
+        key, other, slot = rows.key, rows.other, rows.slot
+        falls = (other[1:] < other[:-1]) | ((other[1:] == other[:-1]) & (slot[1:] < slot[:-1]))
+        doubtful = distinct(prefix[1:][(key[1:] < key[:-1]) | ((key[1:] == key[:-1]) & falls)])
+        if len(doubtful):
+            starts = prefix.searchsorted(doubtful)
+            some = ranges(starts, prefix.searchsorted(doubtful, "right") - starts)
+            right = some[order(key[some], other[some], slot[some])]
+            for column in rows.columns:
+                column[some] = column[right]
+        return rows._summed()
 
     def timed(self, timing: str) -> "Visits":
         """Folded visits with each slot replaced by its period under a timing, folded again.

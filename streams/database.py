@@ -34,18 +34,18 @@ class Database:
     def records(self) -> Iterator[bytes]:
         return iter(self._records.values())
 
-    def commit(self, records: Mapping[bytes, bytes | None]) -> None:
-        """Writes or deletes records as one, and makes them and all earlier pages durable."""
+    def commit(self, records: Mapping[bytes, bytes | None], *, durable: bool = True) -> None:
+        """Writes or deletes records as one. A crash never keeps them without all the pages put before."""
         batch = WriteBatch(raw_mode=True)
         for key, value in records.items():
             if value is None:
                 batch.delete(key)
             else:
                 batch.put(key, value)
-        durable = WriteOptions()
-        durable.sync = True
+        options = WriteOptions()
+        options.sync = durable
         with self._explained():
-            self._records.write(batch, durable)
+            self._records.write(batch, options)
 
     def pages(self, keys: list[bytes]) -> list[bytes]:
         with self._explained():

@@ -98,7 +98,7 @@ class Engine:
     def admit(self, wall: WallSettings) -> None:
         """Refuses a wall that keys locations in another way than the one that filled the store."""
         summary = wall_summary(wall)
-        if any(shard.state.changed for shard in self.shards.held.values()):
+        if any(shard.state.runs.get(Kind.PROFILE) for shard in self.shards.held.values()):
             mine = msgspec.structs.replace(self.settings, wall=summary)
             self.settings.require(mine, "this store", ("location_bits", "cell_resolution"))
         else:
@@ -160,8 +160,8 @@ class Engine:
             await self.shards.purge(shard, self.clock())
             await self.shards.merge(shard)
             await self.shards.recount(shard)
-            self.shards.checkpoint(shard)
-            shard.flush()
+            shard.reclaim()
+        self._save()
         return "The erased rows are gone from the store's files."
 
     def reopen(self) -> None:
@@ -178,6 +178,7 @@ class Engine:
     def _save(self) -> None:
         for shard in self.shards.held.values():
             self.shards.checkpoint(shard)
+            shard.flush()
 
     def _append(self, entries: Sequence[Entry]) -> None:
         if messages := self.control.messages(entries):

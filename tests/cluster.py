@@ -24,7 +24,9 @@ PATIENCE = 120
 
 
 def environment(**more):
-    return {name: value for name, value in os.environ.items() if not name.startswith("GEOSIM_")} | more
+    """With none of the caller's settings, and with bytecode cached as it is for users."""
+    dropped = "GEOSIM_", "PYTHONDONTWRITEBYTECODE"
+    return {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | more
 
 
 def command(*arguments, secret=SECRET, check=True, **options):

@@ -66,11 +66,12 @@ def main():
         clock.now_ms = lambda: time.time_ns() // 10**6 + int(Path(ahead).read_text() or 0)
 
     from streams import cli, frames
-    from streams.aggregation import pages, shards
+    from streams.aggregation import pages, shard, shards
     from streams.files import source
 
     if os.environ.get("RIG_SMALL"):
         shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 1500, 64, 1000
+        shard.DEAD_ROWS = 0
     if os.environ.get("RIG_NO_FILTER"):
         frames.Frame.rows_before = lambda *_: 0
     if os.environ.get("RIG_CRASH"):

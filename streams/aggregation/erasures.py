@@ -39,7 +39,7 @@ class Erasures:
         covered = self.cover(np.fromiter(until, np.uint64), np.fromiter(until.values(), np.int64))
         return {device: slot for (device, slot), done in zip(until.items(), covered, strict=True) if not done}
 
-    def verdicts(self, device: Keys, slot: Column, oldest: int) -> Column:
+    def verdicts(self, device: Keys, slot: Column, oldest: Column | int) -> Column:
         """The last word on sightings that the wall accepted."""
         verdict = np.zeros(len(device), np.uint8)
         verdict[self.cover(device, slot)] = Verdict.FORGOTTEN

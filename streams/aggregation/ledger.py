@@ -39,8 +39,16 @@ class Ledger(msgspec.Struct):
         self.marks[frame.source] = max(mark, frame.end)
         return frame.rows_before(mark)
 
-    def count(self, frame: Frame, exchange: Column, verdict: Column) -> None:
-        tally(self.counts.setdefault(frame.arrived, {}), frame.exchanges, exchange, verdict)
+    def count(self, label: Column, verdict: Column, labels: list[tuple[int, str]]) -> None:
+        """Each event's label is an index into slots of arrival with exchanges."""
+        cells = np.bincount(label * len(Verdict) + verdict)
+        for cell in cells.nonzero()[0].tolist():
+            number, reason = divmod(cell, len(Verdict))
+            arrived, name = labels[number]
+            by_exchange = self.counts.setdefault(arrived, {})
+            if name not in by_exchange and len(by_exchange) >= MOST_EXCHANGES:
+                name = "other"
+            by_exchange.setdefault(name, [0] * len(Verdict))[reason] += int(cells[cell])
 
     def expire(self, oldest: int) -> None:
         self.counts = {slot: counts for slot, counts in self.counts.items() if slot >= oldest}

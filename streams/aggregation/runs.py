@@ -124,15 +124,17 @@ def due_to_merge(runs: Sequence[R]) -> list[R]:
 
 
 def purge_all_but(database: Database, keep: set[int]) -> None:
-    """Takes every other run off the disk: those merged away, and any that a crash left half written."""
-    spans = []
+    """Takes every other run off the disk."""
+    gaps: dict[int, tuple[int, int]] = {}
     number = 0
     while key := database.first_page_key(_key(number, 0)):
-        number = struct.unpack(">QI", key)[0] + 1
-        if number - 1 not in keep:
-            spans.append((_key(number - 1, 0), _key(number, 0)))
-    if spans:
-        database.purge_pages(spans)
+        found = struct.unpack(">QI", key)[0]
+        number = found + 1
+        if found not in keep:
+            gap = sum(kept < found for kept in keep)
+            gaps[gap] = (gaps.get(gap, (found,))[0], number)
+    if gaps:
+        database.purge_pages([(_key(first, 0), _key(end, 0)) for first, end in gaps.values()])
 
 
 def _key(run: int, page: int) -> bytes:

@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from scoring.arrays import Keys, Mask, among, distinct, find
+from scoring.arrays import Keys, Mask
 from scoring.guards import Limits
 from scoring.slots import Span
 from scoring.visits import Visits
 from streams import codec
-from streams.aggregation import census, runs
+from streams.aggregation import census, intake, runs
 from streams.aggregation.census import Census, Stamp
 from streams.aggregation.erasures import Erasures
 from streams.aggregation.ledger import Ledger
@@ -23,10 +23,10 @@ from streams.clock import now_ms
 from streams.database import Database
 from streams.errors import UnavailableError
 from streams.frames import KEPT, Frame, Kind
-from streams.wall.sightings import Verdict
 
 MEMORY_ROWS = 500_000
 """A checkpoint is due when this many rows are in memory, 28 bytes each."""
+DEAD_ROWS = 4_000_000
 
 _MANIFEST = b"manifest"
 
@@ -37,7 +37,7 @@ class Manifest(msgspec.Struct):
     offset: int = 0
     """The next offset of the shard's log."""
     changed: int = 0
-    """That offset, as it was after the last frame that added rows."""
+    """That offset, as it was after the last frame with new rows."""
     newest: int = 0
     ledger: Ledger = msgspec.field(default_factory=Ledger)
     retractions: dict[int, int] = {}
@@ -63,43 +63,38 @@ class Shard:
         self._scanning: list[runs.Run] = []
         self._writing = -1
         self._closed = False
-        self._purge()
+        self._merging = asyncio.Lock()
+        self.reclaim()
         self.touched = TouchLog()
         self.unsaved_rows, self.saved_at = 0, now_ms()
         self.uncounted_rows = 0
+        self._frames: list[tuple[Frame, int]] = []
         self._arrivals: list[tuple[Visits, Mask]] = []
         """Profile rows and refusals in their order, kept apart until the refusals among them are judged."""
 
-    def apply(self, frame: Frame, offset: int, erasures: Erasures) -> None:
+    def apply(self, frame: Frame, offset: int) -> None:
         """Takes the frame at an offset of the shard's log, less any rows that it has had before."""
-        state = self.state
-        state.offset = offset + 1
-        new = slice(state.ledger.advance(frame), None)
-        kind = frame.kind[new]
-        if not len(kind):
-            return
-        rows = Visits(frame.key[new], frame.other[new], frame.slot[new], frame.count[new].astype(np.int64))
-        visitor, refusal = kind == Kind.VISITOR, kind == Kind.REFUSAL
-        verdict = erasures.verdicts(np.where(visitor, rows.other, rows.key), rows.slot, frame.oldest)
-        dropped = refusal | (kind == Kind.DROP)
-        verdict[dropped] = rows.other[dropped]
-        events = dropped | (kind == Kind.PROFILE)
-        state.ledger.count(frame, frame.exchange[new][events], verdict[events])
+        self.state.offset = offset + 1
+        replayed = self.state.ledger.advance(frame)
+        if replayed < len(frame.kind):
+            self._frames.append((frame, replayed))
+            self.unsaved_rows += len(frame.kind) - replayed
+            self.state.changed = self.state.offset
 
-        accepted = verdict == Verdict.ACCEPT
-        by_device = (accepted & events) | refusal
-        profiles, visitors = rows.where(by_device), rows.where(accepted & visitor)
-        self._arrivals.append((profiles, refusal[by_device]))
-        self._tables[Kind.VISITOR].add(visitors)
-        for side in Kind.PUBLISHER, Kind.CITY:
-            if (of_side := kind == side).any():
-                self._tables[side].add(rows.where(accepted & of_side))
-        self.unsaved_rows += len(kind)
-        if accepted.any():
-            state.changed = state.offset
-            self.uncounted_rows += len(profiles) + len(visitors)
-            state.newest = max(state.newest, int(rows.slot[accepted].max()))
-            self.touched.add(Touched(profiles.key, visitors.key))
+    def digest(self, erasures: Erasures) -> None:
+        """Brings the counters, `newest`, `touched` and `refusing` up to date."""
+        if not self._frames:
+            return
+        rows, refusal = intake.take(self._frames, self.state.ledger, erasures)
+        self._frames = []
+        profiles, visitors = rows.pop(Kind.PROFILE), rows[Kind.VISITOR]
+        self._arrivals.append((profiles, refusal))
+        for kind, some in rows.items():
+            self._tables[kind].add(some)
+        self.uncounted_rows += len(profiles) + len(visitors)
+        newest = profiles.slot.max(initial=0, where=~refusal), visitors.slot.max(initial=0)
+        self.state.newest = max(self.state.newest, *map(int, newest))
+        self.touched.add(Touched(profiles.key, visitors.key))
 
     @property
     def refusing(self) -> bool:
@@ -107,30 +102,24 @@ class Shard:
         return bool(self.state.retractions) or any(refusal.any() for _, refusal in self._arrivals)
 
     def settle(self, span: Span, erasures: Erasures) -> None:
-        """Judges the refusals that have arrived. One retracts a device only if it was held before."""
+        """Puts all rows in their tables. Judging refusals takes a read, so it is left until this is needed."""
+        self.digest(erasures)
         if not self._arrivals:
             return
         rows = Visits.join([rows for rows, _ in self._arrivals])
         refusal = np.concatenate([refusal for _, refusal in self._arrivals])
         self._arrivals = []
         if refusal.any():
-            refused = refusal.nonzero()[0]
-            devices = distinct(rows.key[refused])
-            first_seen = np.full(len(devices), len(rows))
-            sighted = (~refusal).nonzero()[0]
-            found, at = find(rows.key[sighted], devices)
-            np.minimum.at(first_seen, at, sighted[found])
-            for part in self.read(Kind.PROFILE, devices, Span(span.first), erasures):
-                first_seen[among(devices, part.key)] = -1
-            held = rows[refused[first_seen[devices.searchsorted(rows.key[refused])] < refused]]
-            for device, slot in zip(held.key.tolist(), held.slot.tolist(), strict=True):
+            due = intake.earned(rows, refusal, lambda keys: self.read(Kind.PROFILE, keys, Span(span.first), erasures))
+            for device, slot in zip(due.key.tolist(), due.slot.tolist(), strict=True):
                 self.state.retractions[device] = max(slot, self.state.retractions.get(device, slot))
         self._tables[Kind.PROFILE].add(rows.where(~refusal))
 
     def read(self, kind: Kind, keys: Keys, span: Span, erasures: Erasures) -> list[Visits]:
         """The visible rows of sorted, distinct keys, in a folded part for each run."""
         self.settle(span, erasures)
-        return [_visible(kind, run.read(keys), span, erasures) for run in self._tables[kind].runs()]
+        parts = (run.read(keys) for run in self._tables[kind].runs())
+        return [_visible(kind, part, span, erasures) for part in parts if len(part)]
 
     @contextmanager
     def scan(self, kind: Kind, span: Span, erasures: Erasures) -> Iterator[Iterator[list[Visits]]]:
@@ -144,9 +133,10 @@ class Shard:
             for run in scanned:
                 self._scanning.remove(run)
             if not self._closed and stored - set(self._tables[kind].stored):
-                self._purge()  # A merge has replaced runs that this scan kept alive.
+                self.reclaim()  # A merge has replaced runs that this scan kept alive.
 
     async def recount(self, span: Span, erasures: Erasures, limits: Limits) -> None:
+        self.digest(erasures)
         stamp = self.stamp(span, erasures, limits)
         self.uncounted_rows = 0
         with self.scan(Kind.PROFILE, span, erasures) as profiles, self.scan(Kind.VISITOR, span, erasures) as visitors:
@@ -163,27 +153,38 @@ class Shard:
             table.store(self._writer)
             self.state.runs[kind] = [(run.number, run.rows) for run in table.stored]
         if (manifest := codec.encode(self.state)) != self._saved:
-            self._database.commit({_MANIFEST: manifest})
+            self._database.commit({_MANIFEST: manifest}, durable=False)
             self._saved = manifest
         self.unsaved_rows, self.saved_at = 0, now_ms()
 
     async def merge(self, span: Span, erasures: Erasures, *, everything: bool = False) -> None:
         """Merges the stored runs that are due, or all of them, and drops expired and erased rows."""
-        if everything:
-            self.checkpoint(span, erasures)
-        for kind, table in self._tables.items():
-            if old := list(table.stored) if everything else runs.due_to_merge(table.stored):
-                writer = self._writer()
-                self._writing = writer.number
-                for parts in self._scan(kind, old, Span(span.first), erasures):
-                    writer.append(Visits.merge(parts))
-                    await asyncio.sleep(0)
-                table.stored = [*(run for run in table.stored if run not in old), writer.finish()]
-                self._writing = -1
+        async with self._merging:
+            if everything:
                 self.checkpoint(span, erasures)
-                self._purge()
+            for kind, table in self._tables.items():
+                if old := list(table.stored) if everything else runs.due_to_merge(table.stored):
+                    writer = self._writer()
+                    self._writing = writer.number
+                    for parts in self._scan(kind, old, Span(span.first), erasures):
+                        writer.append(Visits.merge(parts))
+                        await asyncio.sleep(0)
+                    table.stored = [*(run for run in table.stored if run not in old), writer.finish()]
+                    self._writing = -1
+                    self._dead_rows += sum(run.rows for run in old)
+                    self.checkpoint(span, erasures)
+            # Reclaiming waits on the disk, so small runs share one go.
+            if everything or self._dead_rows > max(DEAD_ROWS, sum(run.rows for run in self._stored()) // 4):
+                self.reclaim()
+
+    def reclaim(self) -> None:
+        """Takes off the disk the runs that were merged away, and any that a crash left half written."""
+        live = (run.number for run in [*self._scanning, *self._stored()] if isinstance(run, runs.StoredRun))
+        runs.purge_all_but(self._database, {*live, self._writing})
+        self._dead_rows = 0
 
     def flush(self) -> None:
+        """Makes the last checkpoint outlast a power cut. A worker need not: it would read its log again."""
         self._database.flush()
 
     def close(self) -> None:
@@ -195,10 +196,8 @@ class Shard:
         self.state.next_run += 1
         return runs.RunWriter(self._database, self.state.next_run - 1)
 
-    def _purge(self) -> None:
-        live = [*self._scanning, *(run for table in self._tables.values() for run in table.stored)]
-        keep = {run.number for run in live if isinstance(run, runs.StoredRun)}
-        runs.purge_all_but(self._database, keep | {self._writing})
+    def _stored(self) -> list[runs.StoredRun]:
+        return [run for table in self._tables.values() for run in table.stored]
 
     def _scan(self, kind: Kind, of: Sequence[runs.Run], span: Span, erasures: Erasures) -> Iterator[list[Visits]]:
         for parts in runs.scan(of):

@@ -40,8 +40,9 @@ class Shards:
 
     def apply(self, partition: int, frame: Frame, offset: int) -> None:
         shard = self.held[partition]
-        shard.apply(frame, offset, self._control.erasures)
+        shard.apply(frame, offset)
         if shard.unsaved_rows >= MEMORY_ROWS:
+            shard.digest(self._control.erasures)  # An embedded window moves with the newest row.
             self.checkpoint(shard)
 
     def checkpoint(self, shard: Shard) -> None:
@@ -58,10 +59,11 @@ class Shards:
         erasures = self._control.erasures
         due: list[tuple[int, int]] = []
         for shard in self.held.values():
+            shard.digest(erasures)
             if shard.refusing:
                 shard.settle(self._span(), erasures)
-            shard.state.retractions = erasures.missing(shard.state.retractions)
-            due += shard.state.retractions.items()
+                shard.state.retractions = erasures.missing(shard.state.retractions)
+                due += shard.state.retractions.items()
         return [Erasure(key_text(device), version=(slot, 0)) for device, slot in due]
 
     def is_counted(self, shard: Shard) -> bool:
@@ -107,4 +109,5 @@ class Shards:
             raise UnavailableError(f"Partition {partition} is recovering: try again shortly.")
         if partition not in self.held:
             raise UnavailableError(f"Partition {partition} is moving between workers: try again shortly.")
+        self.held[partition].digest(self._control.erasures)
         return self.held[partition]

@@ -10,7 +10,7 @@ import pytest
 
 from scoring import network
 from streams import frames, scorer
-from streams.aggregation import pages, runs, shards
+from streams.aggregation import pages, runs, shard, shards
 from streams.embedded import Engine
 from streams.store import Store, finish
 from streams.wall.settings import WallSettings
@@ -31,6 +31,7 @@ def _tiny_sizes(monkeypatch):
         (pages, "PAGE_ROWS", 7),
         (runs, "PAGES_AT_ONCE", 2),
         (shards, "MEMORY_ROWS", 40),
+        (shard, "DEAD_ROWS", 300),
         (frames, "FRAME_ROWS", 5),
         (network, "PAIRS_AT_ONCE", 50),
         (scorer, "SEEDS_AT_ONCE", 4),
