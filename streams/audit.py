@@ -18,8 +18,8 @@ from streams.wall.keys import key_texts, parse_key
 if TYPE_CHECKING:
     from streams.node import Node
 
-TAIL_SECONDS = 60
-"""The live tail is polled, so watching it is noted only this often."""
+POLLED_SECONDS = 60
+"""The dashboard polls the live tail and this log, so watching them is noted only this often."""
 ENTRIES_SHOWN, KEYS_SHOWN, BYTES_READ = 100, 10, 1 << 20
 
 
@@ -28,28 +28,24 @@ class Audit:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "audit.log"
-        self._tail_noted: dict[str, float] = {}
+        self._quiet_until: dict[tuple[str, str], float] = {}
 
     def record(self, node: "Node", call: calls.Call, role: str, *, allowed: bool = True) -> None:
         """Comes before the answer: a call that cannot be recorded is not answered."""
-        if call.is_open:
+        if call.is_open or time.monotonic() < self._quiet_until.get((call.path, role), 0):
             return
-        if isinstance(call, calls.GetUpdates):
-            if time.monotonic() < self._tail_noted.get(role, 0):
-                return
-            self._tail_noted[role] = time.monotonic() + TAIL_SECONDS
         about = call.seed if isinstance(call, calls.UploadSeeds) else call
         ids = [call.id] if isinstance(call, calls.GetHeld) else getattr(about, "ids", getattr(about, "targeted", []))
         # Seeds are listed in the control log already.
         named = [] if isinstance(about, calls.SeedCampaign | calls.UnseedCampaign) else ids
-        campaign = getattr(about, "campaign", None)
+        campaign = getattr(about, "campaign", "")
         entry = AuditEntry(
             time=datetime.now(UTC).isoformat(timespec="milliseconds"),
             call=call.path,
             role=role,
             allowed=allowed,
-            # Text in the wrong field may be an id, so only what is known to be none is written.
-            campaign=campaign if campaign in node.control.campaigns or isinstance(about, calls.SeedCampaign) else None,
+            # Text in the wrong field may be an id, so only what is, or is to be, a campaign's name is written.
+            campaign=campaign[:100] if isinstance(about, calls.SeedCampaign) or _exists(node, campaign) else None,
             ids=len(ids),
             keys=[*_keys_of(node, named), *filter(_is_key, getattr(call, "keys", []))],
         )
@@ -58,6 +54,8 @@ class Audit:
                 file.write(msgspec.json.encode(entry) + b"\n")
         except OSError as error:
             raise UnavailableError(f"The audit log {self._path} cannot be written: {error.strerror}.") from None
+        if isinstance(call, calls.GetUpdates | calls.GetAudit):
+            self._quiet_until[call.path, role] = time.monotonic() + POLLED_SECONDS
 
     def latest(self) -> list[AuditEntry]:
         """Newest first, each with its first few keys."""
@@ -77,6 +75,10 @@ class Audit:
 
 def _keys_of(node: "Node", ids: list[str]) -> list[str]:
     return key_texts(node.secret.devices.keys(filter(None, map(canonical_device, ids)))) if ids else []
+
+
+def _exists(node: "Node", campaign: str) -> bool:
+    return bool(campaign) and campaign in node.control.campaigns
 
 
 def _is_key(text: str) -> bool:

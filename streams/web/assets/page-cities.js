@@ -16,7 +16,9 @@ export default function cities() {
     const found = await ask("places", { city: city.value || null, ...limits, sections: true });
     fill(known, found.localness.map((origin) => h("option", { value: origin.city })));
     for (const { chart } of found.sections) {
-      if (chart?.geo) chart.geo.itemStyle = { areaColor: colour("raised"), borderColor: colour("muted"), borderWidth: 0.4 };
+      if (!chart?.geo) continue;
+      chart.geo.itemStyle = { areaColor: colour("raised"), borderColor: colour("muted"), borderWidth: 0.4 };
+      chart.legend = { ...chart.legend, backgroundColor: colour("card") };
     }
     const holder = h("div.columns.wide");
     // A chart takes its size from the page, so it is drawn once its holder is there.

@@ -7,22 +7,23 @@ import { forAdmins, form, loaded } from "./live.js";
 import { neighbourhood } from "./neighbourhood.js";
 
 const TOPS = ["10", "25", "50"];
-const KINDS = ["Key", "Raw id"];
+const [KEY, RAW] = ["Key", "Raw id"];
 
 const go = (query) => location.assign(link("neighbours", query).href);
 
 async function lookUp(query) {
   const device = h("input", { required: true, value: query.key ?? "", autocomplete: "off", spellcheck: false });
-  const kind = choice(KINDS);
+  const kind = choice([KEY, RAW], KEY, { required: true });
   const selects = { metric: await choices("metric"), timing: await choices("timing"), top: TOPS };
   const inputs = Object.entries(selects).map(([name, values]) =>
     choice(values, query[name], { name, onchange: () => device.value && device.form.requestSubmit() }));
-  device.oninput = () => (kind.value = KINDS[/^\s*[0-9a-f]{16}\s*$/i.test(device.value) ? 0 : 1]);
+  // Some raw ids look like keys, and taking one for a key would put it in a URL: the reader has to say.
+  device.oninput = () => (kind.value = /^\s*[0-9a-f]{16}\s*$/i.test(device.value) ? "" : RAW);
 
   async function submit() {
     // A raw id goes in a body, and only its key reaches the address bar.
     const text = device.value.trim();
-    const isKey = kind.selectedIndex === 0;
+    const isKey = kind.value === KEY;
     if (isKey && !/^[0-9a-f]{16}$/i.test(text)) throw new Error("A key is 16 hex digits.");
     const [key] = isKey ? [text.toLowerCase()] : await ask("keys", { ids: [text] });
     go({ key, ...Object.fromEntries(inputs.map(({ name, value }) => [name, value])) });
