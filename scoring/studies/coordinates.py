@@ -46,13 +46,14 @@ def piled(seen: Visits) -> Mask:
 def cells(seen: Visits) -> tuple[float, Floats]:
     """The finest grid that a chart can hold: its step in degrees, and rows of longitude, latitude and devices.
 
-    Cells with few devices are left out, so that none shows where one person is.
+    Cells with few devices are left out, so that none shows where one person is. The grid is coarse enough
+    for that to hide only a tenth of them, if any is.
     """
     for step in 0.01, 0.1, 0.5, 1.0, 5.0:
         width = np.uint64(round(step * _STEPS))
         corner = (seen.key >> np.uint64(32)) // width << np.uint64(32) | (seen.key & np.uint64(2**32 - 1)) // width
         keys, devices = Visits(corner, seen.other, np.zeros_like(seen.slot), seen.count).folded().fanout()
-        if len(keys) <= _MOST_CELLS:
+        if len(keys) <= _MOST_CELLS and devices[devices >= FEWEST_IN_A_CELL].sum() >= 0.9 * devices.sum():
             break
     north, east = np.divmod(keys, np.uint64(2**32))
     rows = np.stack([(east + 0.5) * step - 180, (north + 0.5) * step - 90, devices], axis=1)

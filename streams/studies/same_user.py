@@ -45,9 +45,8 @@ def study(truth: Truth, size: int, query: Query, chance: np.random.Generator) ->
             f"{WORDING[truth.how]} An ego is a sampled device, and its twin another of the same person. Only twins "
             "that share a location can be found; if few do, try a longer window or coarser locations. The last three "
             "rows are shares of the connected egos.",
-            ["", "value", "95% interval"],
+            [f"of {len(egos):,} egos", "share", "95% interval"],
             [
-                ["egos", len(egos), ""],
                 ["connected to a twin", result["connected"], _span(result["connected_interval"])],
                 ["the twin is the only neighbour", cases["one"], ""],
                 ["two neighbours", cases["two"], ""],

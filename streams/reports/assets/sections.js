@@ -14,11 +14,11 @@ function drawSections(parent, sections, theme) {
     frame.tabIndex = 0;
     const table = add(frame, "table");
     const numbers = (rows[0] ?? []).map((_, at) => rows.map((row) => row[at]).filter((cell) => typeof cell === "number"));
-    // JSON does not tell 1.0 from 1, so a cell has decimals if it could be a share in a column that has them.
+    // JSON does not tell 1.0 from 1, so a small whole number gets decimals if its column has them.
     const fractional = numbers.map((column) => column.some((cell) => !Number.isInteger(cell)));
     const written = (cell, at) => {
       if (typeof cell !== "number") return cell ?? "–";
-      const digits = !Number.isInteger(cell) || (fractional[at] && Math.abs(cell) <= 1) ? 4 : 0;
+      const digits = !Number.isInteger(cell) || (fractional[at] && Math.abs(cell) < 100) ? 4 : 0;
       return cell.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
     };
     const line = (part, tag, cells) => {
