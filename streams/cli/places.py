@@ -10,6 +10,7 @@ from streams.calls import GetPlaces
 from streams.cli import options
 from streams.cli.options import Given, option
 from streams.cli.output import json_lines, say
+from streams.errors import GeosimError
 from streams.places.answers import Places
 from streams.reports.page import Section, render, show
 
@@ -27,7 +28,9 @@ _shared = options.several(
     option("--cities", metavar="FILE", help="Places of your own, such as airports: code or name, lat and lon."),
     option("--keep-places", is_flag=True, help="Do not fold your own places into cities."),
     option("--min-visits", type=_COUNT, default=_DEFAULT.min_visits, help="Leave out users with fewer check-ins."),
-    option("--max-rows", type=_COUNT, default=2000, help="Leave out users with more trips, as crawlers."),
+    option(
+        "--max-rows", "crawler_rows", type=_COUNT, default=2000, help="Leave out users with more trips, as crawlers."
+    ),
     option("--min-records", type=_COUNT, default=_DEFAULT.min_records, help="Leave out origins with fewer."),
     option("--min-devices", type=_COUNT, default=_DEFAULT.min_devices, help="Hide pairs of cities with fewer."),
     options.several(options.as_json, options.target, options.reading),
@@ -118,6 +121,8 @@ def _tell(given: Given, as_json: Callable[[Places, int | None], object]) -> None
     _write(given["report"], lambda: sections.sections(found))
     if given["as_json"]:
         json_lines([as_json(found, top)])
+        for note in found.notes:
+            say(note, err=True)
     else:
         _show(getattr(sections, click.get_current_context().command.name or "")(found, top), found.notes)
 
@@ -137,7 +142,9 @@ def _analysed(files: Sequence[str], given: Given, atlas: "Atlas | None") -> Plac
     if "lists" in asked:
         from streams.places.own import read_lists
 
-        asked["lists"] = read_lists(asked["lists"])
+        if not (lists := read_lists(asked["lists"])):
+            raise GeosimError(f"{asked['lists']} holds no lists of cities.")
+        asked["lists"] = lists
     if not (files and atlas):
         with options.client(given) as client:
             return client.places(**asked)
@@ -145,7 +152,7 @@ def _analysed(files: Sequence[str], given: Given, atlas: "Atlas | None") -> Plac
     from streams.places.files import read_flows
 
     reading = options.file_options(given), options.wall_settings(given)
-    flows, notes = read_flows(files, *reading, atlas, given["min_visits"], given["max_rows"])
+    flows, notes = read_flows(files, *reading, atlas, given["min_visits"], given["crawler_rows"])
     return analyse(flows, GetPlaces(**asked), atlas, notes)
 
 

@@ -24,7 +24,7 @@ _BINS = 15
 def preference_map(preferred: Sequence[Preferred]) -> tuple[Chart, dict[str, dict[str, Any]]]:
     """The chart, which opens on all but the furthest few dots, and the outlines under it."""
     points = np.array([(row.lon, row.lat) for row in preferred])
-    low, high = np.quantile(points, 0.03, axis=0, method="lower"), np.quantile(points, 0.97, axis=0, method="higher")
+    low, high = np.quantile(points, 0.05, axis=0, method="lower"), np.quantile(points, 0.95, axis=0, method="higher")
     margin = np.maximum((high - low) * 0.1, 3)
     (west, south), (east, north) = (low - margin).tolist(), (high + margin).tolist()
     series = [

@@ -1,6 +1,7 @@
 """Applying a rule about one value to a column of them, at little cost a row."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ Numbers = NDArray[np.float64]
 """NaN is absent, and UNREADABLE a value that is there but no number."""
 UNREADABLE = -math.inf
 
+_NUMBERED = re.compile(r"[A-Za-z][\w-]*\d")
 _UUID_SHAPE = bytes(b"0"[0] if chr(byte) in "0123456789abcdef" else byte for byte in range(256))
 
 
@@ -84,9 +86,10 @@ def numbers(values: Collection[Any]) -> Numbers:
 
 
 def devices(texts: Texts, rule: Callable[[str], str | None] = canonical_device) -> Texts:
-    """The canonical id for each text, or "". Hyphenated UUIDs need only lower case, and skip the rule."""
+    """The canonical id for each text, or "". Hyphenated UUIDs and ids such as 123 or u123 skip the rule."""
     result = texts.copy()
-    sized = np.flatnonzero(np.fromiter(map(len, texts.tolist()), np.int64, len(texts)) == len(ZERO_UUID))
+    sizes = np.fromiter(map(len, texts.tolist()), np.int64, len(texts))
+    sized = np.flatnonzero(sizes == len(ZERO_UUID))
     given = "".join(texts[sized].tolist()).encode("ascii", "replace")
     lower = given.lower()
     uuids, zero = np.frombuffer(lower, "S36"), ZERO_UUID.encode()
@@ -96,5 +99,9 @@ def devices(texts: Texts, rule: Callable[[str], str | None] = canonical_device) 
         result[capitals] = list(map(str.lower, texts[capitals].tolist()))
     rest = np.ones(len(texts), bool)
     rest[sized[plain]] = False
+    if rule is canonical_device:
+        for is_canonical in str.isdigit, _NUMBERED.fullmatch:
+            short = np.flatnonzero(rest & (sizes < 16))
+            rest[short] = ~np.fromiter(map(is_canonical, texts[short].tolist()), bool, len(short))
     result[rest] = per_value(lambda text: rule(text) or "", texts[rest], object)
     return result

@@ -62,3 +62,8 @@ def test_erasure_forms_cover_each_way_that_an_ifa_is_hashed(gate):
             digest = hashlib.new(name, spelling.encode()).hexdigest().upper()
             assert gate.send(gate.request({"ifa": None, f"dpid{name}": digest})).device[0] in keys
     assert device_forms("buyeruid:B") == ["buyeruid:B"]
+
+
+def test_short_ids_in_a_column_follow_the_rule_for_one():
+    texts = ["0", "007", "u12", "U_1-2", "-1", "1.5E+10", "0" * 16, "0-0", " 12", "null", "a" * 31 + "1", "ip:1", ""]
+    assert devices(objects(texts)).tolist() == [canonical_device(text) or "" for text in texts]
