@@ -9,6 +9,7 @@ import msgspec
 from streams import answers, calls
 from streams.campaigns import answers as told
 from streams.errors import GeosimError
+from streams.places.answers import Places
 from streams.wall.keys import Secret
 
 Id = str | int
@@ -106,6 +107,10 @@ class Client(ABC):
         """Each event is a raw id and a time in epoch milliseconds."""
         seen, bought = ([(str(device), int(ms)) for device, ms in events] for events in (exposures, conversions))
         return cast(told.Measurement, self._ask(calls.Measure(campaign, seen, bought, attribution_days)))
+
+    def places(self, city: str | None = None, **settings: Any) -> Places:
+        """Spatial preference between the cities held. The settings are those of `calls.GetPlaces`."""
+        return cast(Places, self._ask(calls.GetPlaces(city, **settings)))
 
     def forget(self, ids: Iterable[Id]) -> answers.ForgetReceipt:
         """Erases devices for good."""

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from streams.cli import audience, campaigns, files, privacy, queries, running, study
+from streams.cli import audience, campaigns, files, places, privacy, queries, running, study
 from streams.errors import GeosimError
 from streams.logs import describe
 
@@ -18,7 +18,7 @@ def geosim() -> None:
     """
 
 
-for module in running, files, queries, campaigns, audience, privacy, study:
+for module in running, files, queries, campaigns, audience, privacy, study, places:
     for command in module.COMMANDS:
         geosim.add_command(command)
 
