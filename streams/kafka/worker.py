@@ -38,6 +38,8 @@ async def run(
 ) -> None:
     """Works until it is cancelled, and then saves what it has. Any failure ends it: a restart is always exact."""
     wall = Wall(member.secret, member.wall)
+    if member.access.sasl_username and not member.access.tls:
+        log.warning("Without --tls, the SASL login and every record cross the network unencrypted.")
     with closing(Folder(data, create=True)) as folder:
         async with connect(member, clock) as cluster, peers.new_session(address.token) as session:
             cluster_id = cluster.ids[cluster.topics.rows]
