@@ -6,8 +6,8 @@ from msgspec import Meta, Struct
 
 from streams import answers
 from streams.campaigns import answers as campaigns
-from streams.places import answers as places
 from streams.monitoring import answers as monitoring
+from streams.places import answers as places
 
 MIN_AUDIENCE = 100
 ATTRIBUTION_DAYS = 30
