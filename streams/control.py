@@ -6,7 +6,6 @@ like any other, so a replayed addition cannot undo it. Only superseded entries a
 
 import zlib
 from collections.abc import Iterable
-from functools import cached_property
 from typing import TypeVar, cast
 
 import msgspec
@@ -14,6 +13,7 @@ import numpy as np
 
 from scoring.arrays import NO_KEYS, Keys, among
 from scoring.experiment import Design
+from scoring.slots import LAST_SLOT
 from streams import codec
 from streams.aggregation.erasures import Erasures
 from streams.answers import Receipt
@@ -127,7 +127,8 @@ class Control:
         self._members: dict[str, set[int]] = {}
         self._seeds: dict[str, Keys] = {}
         self._withheld: dict[str, Keys] = {}
-        self._erased: dict[int, int] = {}
+        self._erasures = Erasures()
+        self._newly_erased: dict[int, int] = {}
         self.revision = 0
         """Goes up with each entry that is news."""
 
@@ -147,9 +148,9 @@ class Control:
                 (members.add if entry.active else members.discard)(int(entry.device, 16))
                 self._seeds.pop(entry.campaign, None)
             case Erasure():
-                self._erased[int(entry.device, 16)] = entry.version[0]
-                vars(self).pop("erasures", None)
-                self._seeds.clear()
+                self._newly_erased[int(entry.device, 16)] = entry.version[0]
+                if entry.version[0] == LAST_SLOT:
+                    self._seeds.clear()
 
     def messages(self, entries: Iterable[Entry]) -> list[Message]:
         """What to write to the log for these entries: those that are news, then what they supersede."""
@@ -218,9 +219,11 @@ class Control:
             self._seeds[campaign] = members[~among(members, self.erasures.forgotten)]
         return self._seeds[campaign]
 
-    @cached_property
+    @property
     def erasures(self) -> Erasures:
-        return Erasures(self._erased)
+        if self._newly_erased:
+            self._erasures, self._newly_erased = self._erasures.extended(self._newly_erased), {}
+        return self._erasures
 
     def erasure_blocks(self) -> list[str]:
         return [entry.block for entry in self._entries.values() if isinstance(entry, Erasure) and entry.block]

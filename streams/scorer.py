@@ -11,8 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from scoring.arrays import NO_KEYS, Ints, Mask, among, distinct, find
+from scoring.network import Query
+from scoring.ranking import Ranking
 from scoring.reach import Reach, lists
 from scoring.slots import Span
+from scoring.visits import Visits
 from streams.aggregation.census import Stamp
 from streams.answers import Update
 from streams.campaigns.seeds import seeds_of
@@ -45,7 +48,7 @@ class Basis(NamedTuple):
 
 class _Campaign:
     def __init__(self) -> None:
-        self.reach: Reach | None = None
+        self.reach = Reach(Query())
         self.found_from: tuple[object, ...] = ()
         """What `seeds` was worked out from."""
         self.seeds = NO_KEYS
@@ -98,7 +101,9 @@ class Scorer:
         self._cursors = graph.cursors
         self._mark(graph)
         await self._follow_control(graph)
-        changes = await self._score(graph) if self.waiting else []
+        # Nothing counts as sent until every read has succeeded.
+        scored = [(name, chosen, await self._score(graph, name, chosen)) for name, chosen in self._longest_waiting()]
+        changes = [change for name, chosen, result in scored for change in self._changes(name, chosen, *result)]
         return [*changes, *self._departures()]
 
     async def _follow_control(self, graph: ShardedGraph) -> None:
@@ -132,13 +137,21 @@ class Scorer:
                 nearby = distinct(campaign.watcher[among(campaign.watched, locations)])
                 campaign.mark(among(campaign.seeds, devices) | among(campaign.seeds, nearby), self._round)
 
-    async def _score(self, graph: ShardedGraph) -> list[Change]:
-        name, campaign = min(self._campaigns.items(), key=lambda item: item[1].due.min(initial=_CLEAN))
-        oldest = campaign.due.argsort(kind="stable")[:SEEDS_AT_ONCE]
-        chosen = np.sort(oldest[campaign.due[oldest] != _CLEAN])
+    def _longest_waiting(self) -> Iterator[tuple[str, Ints]]:
+        room = SEEDS_AT_ONCE
+        for name, campaign in sorted(self._campaigns.items(), key=lambda item: item[1].due.min(initial=_CLEAN)):
+            due = (campaign.due != _CLEAN).nonzero()[0]
+            if len(chosen := np.sort(due[campaign.due[due].argsort(kind="stable")[:room]])):
+                room -= len(chosen)
+                yield name, chosen
+
+    async def _score(self, graph: ShardedGraph, name: str, chosen: Ints) -> tuple[Ranking, Visits]:
+        campaign = self._campaigns[name]
+        return await lists(graph, campaign.seeds[chosen], campaign.reach)
+
+    def _changes(self, name: str, chosen: Ints, ranking: Ranking, profiles: Visits) -> list[Change]:
+        campaign = self._campaigns[name]
         seeds = campaign.seeds[chosen]
-        assert campaign.reach
-        ranking, profiles = await lists(graph, seeds, campaign.reach)
         campaign.due[chosen] = _CLEAN
         others = ~among(campaign.watcher, seeds) & among(campaign.watcher, campaign.seeds)
         campaign.watcher = np.concatenate([campaign.watcher[others], profiles.key])

@@ -108,7 +108,7 @@ class Cluster:
         return self.workers[-1]
 
     def publish(self, name, values, partition=None, **settings):
-        producer = Producer(self.settings | {"enable.idempotence": True} | settings)
+        producer = Producer(self.settings | {"enable.idempotence": True, "queue.buffering.max.messages": 0} | settings)
         where = {} if partition is None else {"partition": partition}
         for value in values:
             data = json.dumps(value).encode() if isinstance(value, dict | list) else value

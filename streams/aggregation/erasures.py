@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from scoring.arrays import Column, Keys, Mask, find
+from scoring.arrays import NO_KEYS, Column, Keys, Mask, find, groups, order
 from scoring.slots import LAST_SLOT
 from streams.wall.sightings import Verdict
 
@@ -12,19 +12,26 @@ from streams.wall.sightings import Verdict
 class Erasures:
     """Reads filter by these, and merges drop what they cover."""
 
-    def __init__(self, until: Mapping[int, int]) -> None:
-        self._devices = np.array(sorted(until), np.uint64)
-        self._until = np.array([until[device] for device in self._devices.tolist()], np.int64)
-        self.version = int(self._until.sum()) + len(until)
+    def __init__(self, devices: Keys = NO_KEYS, until: Column = NO_KEYS) -> None:
+        """The devices are sorted and distinct."""
+        self._devices, self._until = devices, until.astype(np.int64)
+        self.version = int(self._until.sum()) + len(devices)
         """Erasures only grow, so this does, and it is equal on workers that have read the same ones."""
         self.forgotten: Keys = self._devices[self._until == LAST_SLOT]
         # Nearly every row is of another device, which one look-up by the key's top bits shows.
-        self._shift = np.uint64(64 - (len(until) * 16).bit_length() - 1)
+        self._shift = np.uint64(64 - (len(devices) * 16).bit_length() - 1)
         self._possible = np.zeros(1 << 64 - int(self._shift), np.bool_)
         self._possible[self._devices >> self._shift] = True
 
     def __len__(self) -> int:
         return len(self._devices)
+
+    def extended(self, until: Mapping[int, int]) -> "Erasures":
+        devices = np.concatenate([self._devices, np.fromiter(until, np.uint64)])
+        slots = np.concatenate([self._until, np.fromiter(until.values(), np.int64)])
+        by_device = order(devices)
+        starts, _ = groups(devices[by_device])
+        return Erasures(devices[by_device[starts]], np.maximum.reduceat(slots[by_device], starts))
 
     def cover(self, device: Keys, slot: Column) -> Mask:
         covered = np.zeros(len(device), np.bool_)
