@@ -48,7 +48,8 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
             "responses": {"200": answer} | {code: {"$ref": f"#/components/responses/{code}"} for code in problems},
         }
         if route.body:
-            found["requestBody"] = {"required": True, "content": {JSON: {"schema": schema_of[route.body]}}}
+            required = any(field.required for field in msgspec.structs.fields(route.body))
+            found["requestBody"] = {"required": required, "content": {JSON: {"schema": schema_of[route.body]}}}
         if "{key}" in route.path:
             fields = components[calls.GetNeighbours.__name__]["properties"]
             query = [{"name": name, "in": "query", "allowEmptyValue": True, "schema": fields[name]} for name in QUERY]

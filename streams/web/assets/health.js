@@ -44,7 +44,7 @@ function line(answer) {
     badge(...state),
     figure("Rate", `${rate(rateOf(workers, "wall"))} events/s`),
     figure(lag ? `Worst lag, ${where}` : "Worst lag", plural(lag, "record"), warn(lag > BEHIND_RECORDS)),
-    figure("Data age", newest ? `${readAt ? "" : "up to "}${age(now - newest)}` : "no data", warn(stale)),
+    figure("Data age", newest ? `${readAt ? "" : "up to "}${age(now - newest)}` : "unknown", warn(stale)),
     figure("Checkpoint age", savedAt < Infinity ? age(now - savedAt) : "all saved", warn(unsaved)),
     figure("Recovery", progress, warn(ready < partitions)),
     problems.map((worker) => notice(`${worker.worker}: ${worker.problem}`, "bad")),
