@@ -49,5 +49,5 @@ def _less_retracted(rows: Visits) -> Visits:
     found, at = find(rows.key[sighted], devices)
     np.minimum.at(first_seen, at, sighted[found])
     held = rows[refused[first_seen[devices.searchsorted(rows.key[refused])] < refused]].folded()
-    erasures = Erasures(dict(sorted(zip(held.key.tolist(), held.slot.tolist(), strict=True))))
+    erasures = Erasures().extended(dict(sorted(zip(held.key.tolist(), held.slot.tolist(), strict=True))))
     return rows.where(~refusal & ~erasures.cover(rows.key, rows.slot))

@@ -85,7 +85,7 @@ def from_files(sources: Iterable["Source"], wall: WallSettings, secret: Secret, 
             for name, rows in _by_exchange(batch, batch.publisher, accepted & (batch.publisher != 0)):
                 parts[name][1].append(rows)
 
-    erasures = Erasures(refused)
+    erasures = Erasures().extended(refused)
 
     def kept(some: list[Visits]) -> Visits:
         rows = Visits.merge(some)
