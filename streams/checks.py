@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from scoring.match import SHIPPED
 from scoring.metrics import METRICS
 from scoring.network import Query
 from scoring.slots import TIMINGS
@@ -53,4 +54,6 @@ def checked_time(what: str, text: str, now_ms: int) -> int:
 
 
 def checked_model(weights: Sequence[float]) -> tuple[float, ...]:
+    if len(weights) not in (0, len(SHIPPED)) or not all(abs(weight) < 1e6 for weight in weights):
+        raise GeosimError(f"A model is {len(SHIPPED)} finite weights, as `geosim study fit` writes them.")
     return tuple(weights)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from scoring.arrays import Mask, distinct, find
+from scoring.arrays import Mask
 from scoring.visits import NO_VISITS, Visits
 from streams.aggregation.erasures import Erasures
+from streams.aggregation.intake import earned
 
 _FOLD_ROWS = 4_000_000
 
@@ -43,11 +44,6 @@ class Rows:
 def _less_retracted(rows: Visits) -> Visits:
     """A refusal, which has count 0, erases its device up to its own slot if the device was seen before it."""
     refusal = rows.count == 0
-    refused, sighted = np.flatnonzero(refusal), np.flatnonzero(~refusal)
-    devices = distinct(rows.key[refused])
-    first_seen = np.full(len(devices), len(rows))
-    found, at = find(rows.key[sighted], devices)
-    np.minimum.at(first_seen, at, sighted[found])
-    held = rows[refused[first_seen[devices.searchsorted(rows.key[refused])] < refused]].folded()
+    held = earned(rows, refusal, lambda _: []).folded()
     erasures = Erasures().extended(dict(sorted(zip(held.key.tolist(), held.slot.tolist(), strict=True))))
     return rows.where(~refusal & ~erasures.cover(rows.key, rows.slot))

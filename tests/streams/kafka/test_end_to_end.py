@@ -5,10 +5,12 @@ import time
 import uuid
 
 import msgspec
+import pytest
 
+import geosim
 from streams.traffic import Traffic
-from tests.cluster import answer, event, sightings
-from tests.naive import METRICS, PERIODS, SLOT_MS, Network, key
+from tests.cluster import answer, command, event, sightings
+from tests.naive import METRICS, PERIODS, SECRET, SLOT_MS, Network, key
 from tests.rigged import RIGGED
 
 
@@ -114,6 +116,13 @@ def test_every_metric_is_exact_across_workers_and_any_of_them_answers(cluster):
         lists = workers[number % 3].client.neighbours_of(devices, metric=metric, timing=timing)
         for device, listed in zip(devices, msgspec.to_builtins(lists), strict=True):
             truth.check(listed, device, metric, timing)
+    command(
+        "ingest", "-", "--data", cluster.folder / "embedded", *limits[:2], input=b"\n".join(batch.requests()).decode()
+    )
+    with geosim.open(cluster.folder / "embedded", secret=SECRET) as store:
+        assert workers[0].client.neighbours_of(devices, metric="match") == store.neighbours_of(devices, metric="match")
+    with pytest.raises(geosim.GeosimError, match="finite weights"):
+        workers[0].client.use_model([1.0])
     held = [set(re.findall(r"Holding shards \[(.*)\]", worker.log.read_text())[-1].split(", ")) for worker in workers]
     assert sorted(shard for some in held for shard in some) == list("01234")
 
