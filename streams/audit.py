@@ -36,8 +36,8 @@ class Audit:
             return
         about = call.seed if isinstance(call, calls.UploadSeeds) else call
         ids = [call.id] if isinstance(call, calls.GetHeld) else getattr(about, "ids", getattr(about, "targeted", []))
-        # Seeds are listed in the control log already.
-        named = [] if isinstance(about, calls.SeedCampaign | calls.UnseedCampaign) else ids
+        # Seeds are in the control log already, and an export with --resolve asks for the key of every id in a log.
+        named = [] if isinstance(about, calls.SeedCampaign | calls.UnseedCampaign | calls.GetKeys) else ids
         campaign = getattr(about, "campaign", "")
         entry = AuditEntry(
             time=datetime.now(UTC).isoformat(timespec="milliseconds"),

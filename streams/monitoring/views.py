@@ -4,6 +4,7 @@ import numpy as np
 
 from scoring import reach
 from scoring.arrays import among
+from streams.answers import Update
 from streams.campaigns.managing import existing
 from streams.campaigns.seeds import seeds_of
 from streams.monitoring.answers import RECENT, LinkedSeed, Overview, RecentUpdate
@@ -33,7 +34,7 @@ async def overview(node: Node) -> Overview:
 
 async def recent(node: Node) -> list[RecentUpdate]:
     """Newest first. An update may be older than an erasure, so one that names an erased device is left out."""
-    updates = sorted(await node.last_updates(), key=lambda update: -update.as_of)
+    updates = sorted(await node.last_updates(), key=_age_then_weakness)
     found = []
     for update in updates:
         strongest = update.neighbours[:NEIGHBOURS_SHOWN]
@@ -42,6 +43,10 @@ async def recent(node: Node) -> list[RecentUpdate]:
             size = len(update.neighbours)
             found.append(RecentUpdate(update.campaign, update.seed, update.metric, update.as_of, size, strongest))
     return found[:RECENT]
+
+
+def _age_then_weakness(update: Update) -> tuple[int, float]:
+    return -update.as_of, -update.neighbours[0].strength if update.neighbours else 0
 
 
 async def linked_seeds(node: Node, campaign: str) -> list[LinkedSeed]:

@@ -92,6 +92,9 @@ function start() {
 }
 
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => {
+  show();
+  scrollTo(0, 0);
+});
 prefersDark.addEventListener("change", show);
 start();

@@ -36,11 +36,11 @@ export function table(header, rows) {
   ));
 }
 
-/** Fills an element anew, unless the reader is selecting text or has the focus there. Tables keep their place. */
+/** Fills an element anew, unless the reader is selecting, clicking or tabbing there. Tables keep their place. */
 export function refill(element, ...children) {
   const selection = getSelection();
   if (!selection.isCollapsed && element.contains(selection.anchorNode)) return;
-  if (element.querySelector(":focus-visible")) return;
+  if (element.querySelector(":focus-visible, a:active")) return;
   const places = [...element.querySelectorAll(".scroll")].map((frame) => [frame.scrollLeft, frame.scrollTop]);
   fill(element, children);
   element.querySelectorAll(".scroll").forEach((frame, at) => frame.scrollTo(...(places[at] ?? [0, 0])));

@@ -43,7 +43,7 @@ function line(answer) {
   return [
     badge(...state),
     figure("Rate", `${rate(rateOf(workers, "wall"))} events/s`),
-    figure(lag ? `Worst lag, ${where}` : "Worst lag", plural(lag, "record"), warn(lag > BEHIND_RECORDS)),
+    figure(lag ? `Worst lag, ${where}` : "Worst lag", !lag && problems.length ? "unknown" : plural(lag, "record"), warn(lag > BEHIND_RECORDS)),
     figure("Data age", newest ? `${readAt ? "" : "up to "}${age(now - newest)}` : "unknown", warn(stale)),
     figure("Checkpoint age", savedAt < Infinity ? age(now - savedAt) : "all saved", warn(unsaved)),
     figure("Recovery", progress, warn(ready < partitions)),

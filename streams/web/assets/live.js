@@ -51,7 +51,7 @@ export function live(feed, signal, draw) {
   return element;
 }
 
-/** An element that shows what `draw` resolves to. Its `reload` draws it again. */
+/** An element that shows what `draw` resolves to. It is `ready` once it does, and `reload` draws it again. */
 export function loaded(draw) {
   const element = h("div.stack");
   let latest = 0;
@@ -62,7 +62,7 @@ export function loaded(draw) {
     const drawn = await draw().catch((error) => [notice(error.message, "bad"), retry]);
     if (turn === latest) fill(element, drawn);
   };
-  element.reload();
+  element.ready = element.reload();
   return element;
 }
 
@@ -76,6 +76,7 @@ export function form(submit, ...children) {
     for (const button of buttons) button.disabled = true;
     fill(outcome, await submit(event.submitter).catch((error) => notice(error.message, "bad")));
     for (const button of buttons) button.disabled = false;
+    outcome.scrollIntoView({ block: "nearest" });
   };
   return element;
 }

@@ -31,7 +31,7 @@ async function upload(session, chosen, onSeeded) {
     const settings = Object.fromEntries(inputs.filter(({ value }) => value !== KEEP).map((one) => [one.name, one.value]));
     const seed = { ...settings, campaign: name.value, top: top.value ? top.valueAsNumber : null, replace: replace.selectedIndex === 1 };
     const answer = await ask("campaigns/upload", { seed, file: await base64(file.files[0]) });
-    onSeeded(answer.campaign);
+    await onSeeded(answer.campaign);
     return receipt(answer);
   }
 
@@ -81,11 +81,13 @@ export default function campaigns(session, parameters) {
     return table(["Campaign", "State", "#Listed seeds", "#Rules", "Metric", "#Top", "Expires"], found.map(row));
   });
 
-  function select(name) {
+  async function select(name) {
     chosen = name;
     history.replaceState(null, "", link("campaigns", name ? { name } : {}).href);
-    list.reload();
-    fill(detail, name && details(session, name, () => select(null)));
+    const shown = name && details(session, name, () => select(null));
+    fill(detail, shown);
+    await Promise.all([list.reload(), shown?.ready]);
+    shown?.firstChild.scrollIntoView({ block: "center" });
   }
 
   if (chosen) fill(detail, details(session, chosen, () => select(null)));

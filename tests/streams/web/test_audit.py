@@ -22,6 +22,7 @@ def test_look_ups_exports_and_erasures_are_recorded_as_keys(guarded, data):
     call(port, "/api/campaigns/audience.csv", {"campaign": "phones"}, token=ADMIN)
     call(port, "/api/campaigns/audience", {"campaign": "phone-9"}, token=ADMIN)
     call(port, "/api/forget", {"ids": ["phone-3"]}, token=ADMIN)
+    call(port, "/api/keys", {"ids": ["phone-4"]}, token=ADMIN)
     for _ in range(3):
         call(port, "/api/updates", token=ADMIN)
     assert entries(data) == [
@@ -30,10 +31,11 @@ def test_look_ups_exports_and_erasures_are_recorded_as_keys(guarded, data):
         ("/api/campaigns/audience.csv", "admin", True, "phones", []),
         ("/api/campaigns/audience", "admin", True, None, []),
         ("/api/forget", "admin", True, None, [key("phone-3")]),
+        ("/api/keys", "admin", True, None, []),
         ("/api/updates", "admin", True, None, []),
     ]
     assert (data / "audit.log").stat().st_mode & 0o777 == 0o600
-    assert call(port, "/api/audit", token=ADMIN).json[2]["keys"] == [key("phone-3")]
+    assert call(port, "/api/audit", token=ADMIN).json[3]["keys"] == [key("phone-3")]
 
 
 def test_commands_on_a_store_are_recorded_too(data):

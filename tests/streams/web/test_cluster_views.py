@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -29,6 +30,12 @@ def test_any_worker_shows_the_cluster_and_counts_its_own_events(cluster, page):
     gauges = "devices", "edges", "shards", "ready", "input_lag_records", "shard_lag_batches"
     assert [total(found, f"geosim_{name}") for name in gauges] == [100, 109, 4, 2, 0, 0]
     assert set(re.findall(r"geosim_\w+", ALERTS.read_text())) <= {sample.name for sample in found}
+
+    owner = json.loads((first.data / "geosim.json").read_text())["owner"]
+    assert [call(first.port, f"/internal/{owner}/vitals", {}, token=one).status for one in (READER, ADMIN)] == [
+        403,
+        200,
+    ]
 
     workers = call(second.port, "/api/overview", token=READER).json["workers"]
     assert {one["worker"]: one["problem"] for one in workers} == {first.url: None, second.url: None}
