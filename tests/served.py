@@ -34,7 +34,7 @@ def call(port, path, body=None, *, token=None, **headers):
     try:
         connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body), headers)
         response = connection.getresponse()
-        return Reply(response.status, response.headers, response.read().decode())
+        return Reply(response.status, response.headers, response.read().decode(errors="replace"))
     finally:
         connection.close()
 
