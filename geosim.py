@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from streams.api.checks import checked_ids
+from streams.api.client import Client, Id
+from streams.api.remote import Remote
 from streams.campaigns.matcher import Matcher
-from streams.checks import checked_ids
-from streams.client import Client, Id
-from streams.embedded import Engine
+from streams.embedded.engine import Engine
+from streams.embedded.store import Store
 from streams.environment import secret_in
 from streams.errors import GeosimError, UnavailableError
-from streams.remote import Remote
-from streams.store import Store
 from streams.wall.keys import Secret, key_text
 from streams.wall.settings import WallSettings
 

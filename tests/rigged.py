@@ -37,9 +37,9 @@ def wrap(owner, name, before=None, after=None):
 
 def rig_crashes():
     from streams.aggregation import runs
-    from streams.database import Database
     from streams.kafka.adapter.app import App
     from streams.kafka.adapter.writer import Writer
+    from streams.storage.database import Database
 
     def called_from(name):
         return sys._getframe(3).f_code.co_name == name
@@ -65,8 +65,8 @@ def main():
     if ahead := os.environ.get("RIG_CLOCK"):
         clock.now_ms = lambda: time.time_ns() // 10**6 + int(Path(ahead).read_text() or 0)
 
-    from streams import cli, frames
-    from streams.aggregation import pages, shard, shards
+    from streams import cli
+    from streams.aggregation import frames, pages, shard, shards
     from streams.files import source
 
     if os.environ.get("RIG_SMALL"):

@@ -14,8 +14,8 @@ from confluent_kafka import Producer
 from benchmarks.bench import Bench, Figure, best_seconds, on_core, seconds
 from scoring.metrics import METRICS
 from scoring.network import Query, neighbours
-from streams.embedded import Engine
-from streams.store import finish
+from streams.embedded.engine import Engine
+from streams.embedded.store import finish
 from streams.traffic import Traffic
 from streams.tuning import tune_process
 from tests.cluster import Cluster, until

@@ -8,8 +8,8 @@ import numpy as np
 from scoring.arrays import Column, Keys, Mask, among, distinct, find
 from scoring.visits import Visits
 from streams.aggregation.erasures import Erasures
+from streams.aggregation.frames import KEPT, Frame, Kind
 from streams.aggregation.ledger import Ledger
-from streams.frames import KEPT, Frame, Kind
 from streams.wall.sightings import Verdict
 
 

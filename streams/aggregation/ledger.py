@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from scoring.arrays import Column
-from streams.frames import Frame, Position
+from streams.aggregation.frames import Frame, Position
 from streams.wall.sightings import Verdict
 
 MOST_EXCHANGES = 200

@@ -11,7 +11,7 @@ import numpy as np
 
 from scoring.arrays import Keys, groups, ranges
 from scoring.visits import Visits
-from streams.codec import narrow
+from streams.storage.codec import narrow
 
 PAGE_ROWS = 4096
 

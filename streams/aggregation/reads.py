@@ -1,4 +1,4 @@
-"""One shard's part in each read of `streams.graph`."""
+"""One shard's part in each read of `streams.neighbours.graph`."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from scoring.places.flows import origin_flows
 from scoring.visits import Visits
 from streams.aggregation.erasures import Erasures
 from streams.aggregation.shard import Shard
-from streams.graph import Read
+from streams.neighbours.graph import Read
 
 _QUICK_KEYS = 100
 

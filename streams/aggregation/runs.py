@@ -9,7 +9,7 @@ import numpy as np
 from scoring.arrays import NO_KEYS, Keys, distinct, ranges
 from scoring.visits import NO_VISITS, Visits
 from streams.aggregation import pages
-from streams.database import Database
+from streams.storage.database import Database
 
 PAGES_AT_ONCE = 32
 """Scans, merges and reads decode about this many pages at a time, which bounds their memory."""

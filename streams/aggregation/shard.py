@@ -12,17 +12,17 @@ from scoring.arrays import Keys, Mask
 from scoring.guards import Limits
 from scoring.slots import Span
 from scoring.visits import Visits
-from streams import codec
 from streams.aggregation import census, intake, runs
 from streams.aggregation.census import Census, Stamp
 from streams.aggregation.erasures import Erasures
+from streams.aggregation.frames import KEPT, Frame, Kind
 from streams.aggregation.ledger import Ledger
 from streams.aggregation.table import Table
 from streams.aggregation.touched import Touched, TouchLog
 from streams.clock import now_ms
-from streams.database import Database
 from streams.errors import UnavailableError
-from streams.frames import KEPT, Frame, Kind
+from streams.storage import codec
+from streams.storage.database import Database
 
 MEMORY_ROWS = 500_000
 """A checkpoint is due when this many rows are in memory, 28 bytes each."""

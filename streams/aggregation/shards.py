@@ -8,12 +8,12 @@ from scoring.guards import Limits
 from scoring.slots import Span
 from scoring.visits import Visits
 from streams.aggregation.census import Census
+from streams.aggregation.frames import Frame, Position
 from streams.aggregation.reads import answer
 from streams.aggregation.shard import MEMORY_ROWS, Shard
-from streams.control import Control, Erasure
+from streams.control.state import Control, Erasure
 from streams.errors import UnavailableError
-from streams.frames import Frame, Position
-from streams.graph import Read, Survey
+from streams.neighbours.graph import Read, Survey
 from streams.wall.keys import key_text
 
 
@@ -28,7 +28,7 @@ class ShardReport(msgspec.Struct):
 
 
 class Shards:
-    """A `streams.graph.Host`."""
+    """A `streams.neighbours.graph.Host`."""
 
     def __init__(self, control: Control, limits: Limits, span: Callable[[], Span]) -> None:
         self._control = control

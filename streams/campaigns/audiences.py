@@ -10,8 +10,8 @@ import numpy as np
 from scoring.arrays import NO_KEYS, Floats, Ints, Keys, among, find, order
 from scoring.audience import union
 from streams.clock import DAY_MS, Clock
-from streams.control import Control
-from streams.lists import PackedList, unpacked
+from streams.control.state import Control
+from streams.neighbours.lists import PackedList, unpacked
 from streams.wall.keys import key_texts
 
 LEASE_MS = 4 * DAY_MS

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streams.api.client import Client
 from streams.campaigns.answers import Member
-from streams.client import Client
 from streams.errors import GeosimError
 from streams.wall.settings import WallSettings
 

@@ -12,15 +12,15 @@ from scoring.arrays import Keys, among, distinct
 from scoring.audience import Audience
 from scoring.ranking import Ranking
 from scoring.visits import Visits
-from streams import calls
+from streams.api import calls
+from streams.api.checks import checked_campaign, checked_query, checked_time
+from streams.api.node import Node
 from streams.campaigns import answers
 from streams.campaigns.plan import PRESETS, Plan
 from streams.campaigns.seeds import seeds_of
-from streams.checks import checked_campaign, checked_query, checked_time
-from streams.control import Campaign, Entry, Seed
+from streams.control.settings import FIXED
+from streams.control.state import Campaign, Entry, Seed
 from streams.errors import GeosimError
-from streams.node import Node
-from streams.settings import FIXED
 from streams.wall.ids import canonical_device
 from streams.wall.keys import key_texts
 from streams.wall.settings import WallSettings

@@ -9,13 +9,14 @@ import numpy as np
 from scoring import experiment
 from scoring.arrays import Keys, among, distinct
 from scoring.experiment import Design, Events
-from streams import calls, codec
+from streams.api import calls
+from streams.api.checks import checked_ids
+from streams.api.node import Node
 from streams.campaigns import answers
 from streams.campaigns.managing import existing, score, summary
-from streams.checks import checked_ids
-from streams.control import Groups
+from streams.control.state import Groups
 from streams.errors import GeosimError
-from streams.node import Node
+from streams.storage import codec
 
 FEW_PAIRS = 30
 _PART_BYTES = 500_000

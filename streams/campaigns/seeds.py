@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from scoring.arrays import NO_KEYS, Keys, among, distinct
-from streams.control import Control
-from streams.graph import ShardedGraph
+from streams.control.state import Control
+from streams.neighbours.graph import ShardedGraph
 from streams.wall.keys import parse_keys
 
 

@@ -8,9 +8,9 @@ from streams.campaigns.answers import SeedReceipt
 from streams.errors import GeosimError
 
 if TYPE_CHECKING:
-    from streams import calls
+    from streams.api import calls
+    from streams.api.node import Node
     from streams.files.ids import IdList
-    from streams.node import Node
 
 LINES_SHOWN = 20
 

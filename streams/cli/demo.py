@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 from streams.cli.output import json_lines, say
 from streams.cli.queries import show_status
-from streams.demo import Demo, Step
-from streams.embedded import Engine
+from streams.embedded.demo import Demo, Step
+from streams.embedded.engine import Engine
 from streams.web.serve import serving
 from streams.web.server import Address
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streams.answers import Receipt
+from streams.api.answers import Receipt
 from streams.cli import options
 from streams.cli.output import json_lines, say, table
 from streams.clock import now_ms
 
 if TYPE_CHECKING:
-    from streams.loading import Progress
+    from streams.files.loading import Progress
 
 EVENTS_SHOWN = 20
 
@@ -43,7 +43,7 @@ def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
                 kafka.ingest(options.membership(given), open_sources(files, reading), reading, progress)
             )
         else:
-            from streams.store import Store
+            from streams.embedded.store import Store
 
             wall = options.wall_settings(given)
             with Store(options.engine(given, create=True)) as store:

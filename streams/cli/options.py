@@ -10,8 +10,8 @@ from streams.environment import read_secret
 from streams.errors import GeosimError
 
 if TYPE_CHECKING:
-    from streams.client import Client
-    from streams.embedded import Engine
+    from streams.api.client import Client
+    from streams.embedded.engine import Engine
     from streams.files.ids import IdList
     from streams.files.source import FileOptions
     from streams.kafka.cluster import Membership
@@ -159,16 +159,16 @@ def pairs(flag: str, values: Iterable[str]) -> dict[str, str]:
 
 def client(given: Given, *, create: bool = False) -> "Client":
     if either(given, "data", "url") == "url":
-        from streams.remote import Remote
+        from streams.api.remote import Remote
 
         return Remote(given["url"], given["token"])
-    from streams.store import Store
+    from streams.embedded.store import Store
 
     return Store(engine(given, create=create))
 
 
 def engine(given: Given, *, create: bool) -> "Engine":
-    from streams.embedded import Engine
+    from streams.embedded.engine import Engine
 
     return Engine(
         given["data"],

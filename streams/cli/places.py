@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streams.calls import GetPlaces
+from streams.api.calls import GetPlaces
 from streams.cli import options
 from streams.cli.options import Given, option
 from streams.cli.output import json_lines, say

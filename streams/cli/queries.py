@@ -5,7 +5,7 @@ from typing import Any
 import click
 import msgspec
 
-from streams.answers import Status
+from streams.api.answers import Status
 from streams.cli import options
 from streams.cli.options import option
 from streams.cli.output import json_lines, say, table
@@ -18,7 +18,7 @@ from streams.cli.output import json_lines, say, table
 def key(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Print the keys of device ids. Given the secret, it needs no store or worker."""
     if given["secret"] is not None:
-        from streams.checks import checked_ids
+        from streams.api.checks import checked_ids
         from streams.wall.keys import Secret, key_text
 
         keys = list(map(key_text, Secret(given["secret"]).devices.keys(checked_ids(ids))))

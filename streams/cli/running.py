@@ -64,9 +64,9 @@ def serve(**given: Any) -> None:
 @options.as_json
 def topics(as_json: bool, **given: Any) -> None:
     """Print the topics and ACLs that workers need, as commands for an administrator."""
+    from streams.control.settings import parse_window
     from streams.kafka.cluster import DEFAULT_WINDOW
     from streams.kafka.topics import DEFAULT_PARTITIONS
-    from streams.settings import parse_window
 
     names = options.topics(given)
     wanted = names.wanted(given["partitions"] or DEFAULT_PARTITIONS, parse_window(given["window"] or DEFAULT_WINDOW))

@@ -182,7 +182,7 @@ def _chance(given: Given) -> "Generator":
 
 
 def _query(data: "Data", given: Given) -> "Query":
-    from streams.checks import checked_query
+    from streams.api.checks import checked_query
     from streams.studies.inputs import read_model
 
     query = checked_query(given.get("metric", "match"), given.get("timing", "any"), 0)

@@ -4,17 +4,17 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 
-from streams import codec
+from streams.aggregation.frames import Frame
 from streams.aggregation.shard import Shard
 from streams.aggregation.shards import Shards
 from streams.clock import DAY_MS
 from streams.errors import GeosimError
-from streams.folder import Folder
-from streams.frames import Frame
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.adapter.reader import Fetched, Reader, patiently
 from streams.kafka.cluster import Cluster
 from streams.kafka.pace import TICK_SECONDS, Pace
+from streams.storage import codec
+from streams.storage.folder import Folder
 
 CHECKPOINT_SECONDS = 30
 RECOUNT_SECONDS = 60

@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import msgspec
 
-from streams.answers import Update
+from streams.api.answers import Update
 from streams.campaigns.audiences import Audiences, Membership, partition_of
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.adapter.reader import Fetched, Reader, patiently
 from streams.kafka.cluster import Cluster
 from streams.kafka.output import OwnOutput, entries
 from streams.kafka.pace import Pace
-from streams.lists import PackedList
+from streams.neighbours.lists import PackedList
 
 
 class Published(msgspec.Struct):

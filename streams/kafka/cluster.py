@@ -6,17 +6,17 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 from scoring.guards import Limits
-from streams import codec
+from streams.aggregation.frames import Frame
 from streams.clock import Clock
-from streams.control import Control, Entry, Setup
+from streams.control.settings import FIXED, RESTRICTIONS, Settings, parse_window, wall_summary
+from streams.control.state import Control, Entry, Setup
 from streams.errors import GeosimError
-from streams.frames import Frame
 from streams.kafka.adapter.connection import Access, Connection, Partition
 from streams.kafka.adapter.writer import Writer
 from streams.kafka.control_log import ControlLog
 from streams.kafka.topics import DEFAULT_PARTITIONS, Topics, led, prepare
 from streams.monitoring.meter import Meter
-from streams.settings import FIXED, RESTRICTIONS, Settings, parse_window, wall_summary
+from streams.storage import codec
 from streams.tasks import together
 from streams.wall.keys import Secret
 from streams.wall.settings import WallSettings
@@ -49,7 +49,7 @@ class Membership:
 
 @dataclass(frozen=True)
 class Cluster:
-    """A `streams.loading.Sink`."""
+    """A `streams.files.loading.Sink`."""
 
     connection: Connection
     writer: Writer

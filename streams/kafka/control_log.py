@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Self
 
-from streams.control import Control, Entry
+from streams.control.state import Control, Entry
 from streams.kafka.adapter.connection import Connection, Partition, Topic
 from streams.kafka.adapter.reader import Reader
 from streams.kafka.adapter.writer import Writer

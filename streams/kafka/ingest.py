@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from streams.answers import Receipt
+from streams.api.answers import Receipt
 from streams.clock import now_ms
+from streams.files.loading import Progress, load
 from streams.files.source import FileOptions, Source
 from streams.kafka.cluster import Membership, connect
-from streams.loading import Progress, load
 
 
 async def ingest(

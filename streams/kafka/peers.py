@@ -7,11 +7,11 @@ import aiohttp
 import msgspec
 
 from scoring.visits import Visits
-from streams import codec
 from streams.errors import UnavailableError
-from streams.graph import Host, Read, Survey
 from streams.kafka.lag import Report
 from streams.monitoring.answers import Vitals
+from streams.neighbours.graph import Host, Read, Survey
+from streams.storage import codec
 
 PATH = "/internal/{cluster}/{call}"
 CONTENT_TYPE = "application/x-geosim"

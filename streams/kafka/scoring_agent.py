@@ -8,14 +8,14 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
-from streams.answers import Update
+from streams.aggregation.frames import shard_of
+from streams.api.answers import Update
 from streams.errors import UnavailableError
-from streams.frames import shard_of
-from streams.graph import Host
 from streams.kafka.cluster import Cluster
 from streams.kafka.output import OwnOutput
 from streams.kafka.pace import Pace
-from streams.scorer import Basis, Scorer
+from streams.neighbours.graph import Host
+from streams.neighbours.scorer import Basis, Scorer
 from streams.wall.keys import key_text
 
 POLL_SECONDS = 0.25

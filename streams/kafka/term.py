@@ -6,8 +6,6 @@ from collections.abc import Callable
 from scoring.visits import Visits
 from streams.aggregation.shards import Shards
 from streams.errors import UnavailableError
-from streams.folder import Folder
-from streams.graph import Read, Survey
 from streams.kafka.adapter.app import App, Assignment
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.aggregation_agent import AggregationAgent
@@ -17,6 +15,8 @@ from streams.kafka.lag import Report
 from streams.kafka.peers import Member
 from streams.kafka.scoring_agent import ScoringAgent
 from streams.kafka.wall_agent import WallAgent
+from streams.neighbours.graph import Read, Survey
+from streams.storage.folder import Folder
 from streams.wall.wall import Wall
 
 

@@ -13,9 +13,9 @@ from typing import Any
 import msgspec
 
 from scoring.slots import SLOT_MS
-from streams import frames, probation
-from streams.checks import checked_campaign, checked_ids
-from streams.control import Seed
+from streams.aggregation import frames
+from streams.api.checks import checked_campaign, checked_ids
+from streams.control.state import Seed
 from streams.errors import GeosimError, UnavailableError
 from streams.kafka.adapter.app import App
 from streams.kafka.adapter.connection import Partition
@@ -23,6 +23,7 @@ from streams.kafka.adapter.reader import Fetched, Reader, patiently
 from streams.kafka.cluster import Cluster
 from streams.kafka.sources import source_name
 from streams.logs import log
+from streams.wall import probation
 from streams.wall.keys import key_text
 from streams.wall.sightings import Verdict
 from streams.wall.wall import Wall

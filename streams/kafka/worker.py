@@ -7,15 +7,14 @@ from pathlib import Path
 
 import aiohttp
 
-from streams import codec, status
 from streams.aggregation.shards import Shards
-from streams.answers import Status, Update
-from streams.audit import Audit
+from streams.api import status
+from streams.api.answers import Status, Update
+from streams.api.audit import Audit
 from streams.clock import Clock, now_ms
-from streams.control import Entry
+from streams.control.settings import window_text
+from streams.control.state import Entry
 from streams.errors import UnavailableError
-from streams.folder import Folder
-from streams.graph import ShardedGraph
 from streams.kafka import peers
 from streams.kafka.adapter.app import App, Assignment
 from streams.kafka.cluster import Cluster, Membership, connect
@@ -25,7 +24,9 @@ from streams.kafka.term import Term
 from streams.logs import log
 from streams.monitoring import workers as monitoring
 from streams.monitoring.answers import Vitals
-from streams.settings import window_text
+from streams.neighbours.graph import ShardedGraph
+from streams.storage import codec
+from streams.storage.folder import Folder
 from streams.tasks import together
 from streams.wall.wall import Wall
 from streams.web.routes import Site
@@ -54,7 +55,7 @@ async def run(
 
 
 class Worker:
-    """A `streams.node.Node`."""
+    """A `streams.api.node.Node`."""
 
     def __init__(self, cluster: Cluster, app: App, folder: Folder, wall: Wall, session: aiohttp.ClientSession) -> None:
         self.control, self.settings = cluster.control, cluster.settings

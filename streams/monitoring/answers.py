@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from streams.answers import Neighbour
+from streams.api.answers import Neighbour
 
 Stage = Literal["wall", "aggregation", "scoring"]
 NO_KAFKA = "Kafka does not answer."

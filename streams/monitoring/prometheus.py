@@ -6,9 +6,9 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, gener
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from streams.api.node import Node
 from streams.clock import now_ms
 from streams.monitoring.answers import NO_KAFKA, Vitals
-from streams.node import Node
 from streams.wall.sightings import Verdict
 
 _SHARD_SUMS = {

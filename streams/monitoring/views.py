@@ -4,12 +4,12 @@ import numpy as np
 
 from scoring import reach
 from scoring.arrays import among
-from streams.answers import Update
+from streams.api.answers import Update
+from streams.api.node import Node
 from streams.campaigns.managing import existing
 from streams.campaigns.seeds import seeds_of
+from streams.control.settings import window_text
 from streams.monitoring.answers import RECENT, LinkedSeed, Overview, RecentUpdate
-from streams.node import Node
-from streams.settings import window_text
 from streams.wall.keys import key_texts, parse_keys
 
 NEIGHBOURS_SHOWN = 3

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from scoring.slots import SLOT_MS
 from streams.aggregation.shards import Shards
-from streams.folder import Folder
 from streams.monitoring.answers import ShardVitals, Vitals
 from streams.monitoring.meter import Meter
+from streams.storage.folder import Folder
 from streams.wall.keys import key_text
 
 

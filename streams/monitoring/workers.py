@@ -4,15 +4,15 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from streams.aggregation.shards import Shards
-from streams.answers import Update
+from streams.api.answers import Update
 from streams.errors import UnavailableError
-from streams.folder import Folder
 from streams.kafka.adapter.reader import Reader
 from streams.kafka.cluster import Cluster
 from streams.kafka.output import entries
 from streams.kafka.peers import Peer
 from streams.monitoring.answers import NO_KAFKA, RECENT, Vitals
 from streams.monitoring.vitals import vitals_of
+from streams.storage.folder import Folder
 
 if TYPE_CHECKING:
     from streams.kafka.term import Term

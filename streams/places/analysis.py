@@ -9,7 +9,7 @@ from scoring.places.flows import Flows
 from scoring.places.impact import d_impact_rank, impact_rank
 from scoring.places.preference import BANDS, Preference, bands, miles
 from scoring.places.similar import FEATURES, Similarity
-from streams.calls import GetPlaces
+from streams.api.calls import GetPlaces
 from streams.errors import GeosimError
 from streams.places import answers
 from streams.places.atlas import Atlas

@@ -3,9 +3,9 @@
 import asyncio
 
 from scoring.places.flows import Flows
-from streams.calls import GetPlaces
+from streams.api.calls import GetPlaces
+from streams.api.node import Node
 from streams.errors import GeosimError
-from streams.node import Node
 from streams.places.analysis import analyse
 from streams.places.answers import MIN_DEVICES, Places
 from streams.places.atlas import Atlas

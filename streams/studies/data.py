@@ -13,16 +13,16 @@ from scoring.guards import Limits
 from scoring.studies.memory import MemoryGraph
 from scoring.visits import NO_VISITS, Visits
 from streams.aggregation.erasures import Erasures
+from streams.aggregation.frames import Kind
 from streams.clock import now_ms
 from streams.errors import GeosimError
-from streams.frames import Kind
 from streams.reports.page import Section
 from streams.wall.keys import Secret
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Sightings, Verdict
 
 if TYPE_CHECKING:
-    from streams.embedded import Engine
+    from streams.embedded.engine import Engine
     from streams.files.source import Source
 
 PASSING_SECRET = "0" * 64

@@ -7,10 +7,10 @@ from scoring.network import Query
 from scoring.studies.fit import examples, fit, thresholds
 from scoring.studies.memory import sample
 from scoring.studies.same_user import judge
+from streams.embedded.store import finish
 from streams.errors import GeosimError
 from streams.reports.charts import axis, plot
 from streams.reports.page import Section
-from streams.store import finish
 from streams.studies.data import Report
 from streams.studies.inputs import Model
 from streams.studies.labels import WORDING, Truth

@@ -9,9 +9,9 @@ from scoring.arrays import Floats
 from scoring.metrics import METRICS
 from scoring.network import Query
 from scoring.studies.interests import DEPTHS, lift_and_leverage, mean_ranks, sign_test, visit_rates
+from streams.embedded.store import finish
 from streams.reports.charts import axis, bars, plot
 from streams.reports.page import Section
-from streams.store import finish
 from streams.studies.data import Data, Report
 from streams.studies.publishers import Studied
 

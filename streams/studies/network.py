@@ -8,9 +8,9 @@ from scoring.arrays import Ints
 from scoring.slots import SLOT_MS
 from scoring.studies import shape
 from scoring.studies.memory import rows_of, transposed
+from streams.embedded.store import finish
 from streams.reports.charts import axis, plot
 from streams.reports.page import Section
-from streams.store import finish
 from streams.studies.data import Data, Report
 
 _SLOT_HOURS = SLOT_MS // 3_600_000

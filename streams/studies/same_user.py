@@ -10,9 +10,9 @@ from scoring.metrics import METRICS
 from scoring.network import Query
 from scoring.studies.memory import sample
 from scoring.studies.same_user import MEASURES, Outcome, intervals, judge
+from streams.embedded.store import finish
 from streams.reports.charts import axis, bars
 from streams.reports.page import Section
-from streams.store import finish
 from streams.studies.data import Report
 from streams.studies.labels import WORDING, Truth
 

@@ -11,10 +11,10 @@ from scoring.slots import TIMINGS
 from scoring.studies.interests import DEPTHS, mean_ranks, signed_rank_test, visit_rates
 from scoring.studies.memory import sample
 from scoring.studies.shape import neighbour_counts
+from streams.embedded.store import finish
 from streams.errors import GeosimError
 from streams.reports.charts import axis, bars
 from streams.reports.page import Section
-from streams.store import finish
 from streams.studies.data import Data, Report
 from streams.studies.interests import LABELS, lift_chart, p_text
 from streams.studies.publishers import Studied

@@ -67,7 +67,9 @@ class Traffic:
 
     def device_ids(self, count: int) -> list[str]:
         """A sample of the devices, all of which send clean requests. It has at most `devices` ids."""
-        return self.ids_of(self._population.chance.shuffled("sample", np.arange(min(count, self.devices)), self.devices))
+        return self.ids_of(
+            self._population.chance.shuffled("sample", np.arange(min(count, self.devices)), self.devices)
+        )
 
     def ids_of(self, numbers: Ints) -> list[str]:
         """The ids of devices that `Batch.numbers` names."""

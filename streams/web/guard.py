@@ -7,9 +7,9 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from streams.api.remote import Problem
 from streams.errors import GeosimError, UnavailableError
 from streams.logs import describe, log
-from streams.remote import Problem
 
 ROLE = web.RequestKey("role", str)
 ADMIN, READER, LOCAL = "admin", "read-only", "local"

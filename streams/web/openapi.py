@@ -9,8 +9,8 @@ import msgspec
 
 from scoring.metrics import METRICS
 from scoring.slots import TIMINGS
-from streams import calls
-from streams.remote import Problem
+from streams.api import calls
+from streams.api.remote import Problem
 from streams.web.guard import PROBES
 from streams.web.routes import JSON, QUERY, Route
 

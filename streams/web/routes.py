@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from streams import answers, calls, service
+from streams.api import answers, calls, service
+from streams.api.node import Node
 from streams.errors import GeosimError, UnavailableError
 from streams.monitoring import prometheus
-from streams.node import Node
 from streams.web.guard import READER, ROLE, ForbiddenError, json_response
 
 JSON = calls.Call.media

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from streams.embedded import Engine
+from streams.embedded.engine import Engine
 from streams.logs import log
 from streams.web.routes import Site
 from streams.web.server import Address, new_app, running

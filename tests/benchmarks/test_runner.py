@@ -20,9 +20,7 @@ def timed(reports):
 
 
 def test_the_rate_leaves_out_the_warm_up_and_runs_until_the_engine_has_finished():
-    timing = timed(
-        [(0, 0, False), (240, 0, False), (400, 300, False), (1000, 1000, False), (1000, 1000, True)]
-    )
+    timing = timed([(0, 0, False), (240, 0, False), (400, 300, False), (1000, 1000, False), (1000, 1000, True)])
     assert (timing.per_second, timing.wall_seconds) == (350, 5)
 
 

@@ -8,7 +8,7 @@ import geosim
 from scoring import experiment
 from scoring.arrays import among, distinct
 from streams.campaigns.managing import score
-from streams.store import finish
+from streams.embedded.store import finish
 from streams.traffic import Traffic
 from tests.naive import SECRET
 

@@ -8,7 +8,7 @@ import pytest
 from scoring.guards import Limits
 from scoring.match import SHIPPED, SIGNS
 from scoring.network import Query, neighbours
-from streams.store import finish
+from streams.embedded.store import finish
 from tests.naive import PERIODS
 from tests.networks import DAY_ZERO, graph_of, town
 

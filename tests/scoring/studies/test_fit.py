@@ -7,7 +7,7 @@ from scoring.network import Query
 from scoring.studies.fit import Examples, examples, fit, thresholds
 from scoring.studies.labels import paired, split
 from scoring.studies.same_user import judge
-from streams.store import finish
+from streams.embedded.store import finish
 from tests.networks import graph_of, keys, town
 
 

@@ -10,7 +10,7 @@ from scoring.studies.interests import (
     signed_rank_test,
     visit_rates,
 )
-from streams.store import finish
+from streams.embedded.store import finish
 from tests.networks import graph_of, keys
 
 # The baseline, then (rate, lift, leverage) for all, top 1 and top 10 neighbours, in percent as printed.

@@ -4,7 +4,7 @@ import pytest
 from scoring.network import Query
 from scoring.studies.labels import paired, split
 from scoring.studies.same_user import intervals, judge
-from streams.store import finish
+from streams.embedded.store import finish
 from tests.naive import Network
 from tests.networks import graph_of, keys, town
 

@@ -3,7 +3,7 @@ import pytest
 
 from scoring.studies import coordinates, shape
 from scoring.visits import Visits
-from streams.store import finish
+from streams.embedded.store import finish
 from tests.naive import Network
 from tests.networks import DAY_ZERO, graph_of
 

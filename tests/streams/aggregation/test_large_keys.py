@@ -1,9 +1,10 @@
 import numpy as np
 
 from scoring.slots import Span
-from streams import codec, frames
-from streams.embedded import Engine
-from streams.store import finish
+from streams.aggregation import frames
+from streams.embedded.engine import Engine
+from streams.embedded.store import finish
+from streams.storage import codec
 from streams.wall.sightings import Sightings
 
 DEVICES = 1_000_000

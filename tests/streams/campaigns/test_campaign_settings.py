@@ -70,7 +70,9 @@ def test_rules_seed_everyone_on_a_publisher_or_at_a_place(store):
     assert store.seed("c", publishers=["news.example"]).seeds == 30
     diners = {device for device, place, *_ in TOWN if place == "cafe1"}
     store.seed("d", places=["cafe1"], include_seeds=True)
-    assert audience(store, "d").keys() == union(TRUTH.ranked(seed)[:10] for seed in diners).keys() | set(map(key, diners))
+    assert audience(store, "d").keys() == union(TRUTH.ranked(seed)[:10] for seed in diners).keys() | set(
+        map(key, diners)
+    )
 
 
 def test_strict_drops_a_tie_that_crosses_the_cut(store):

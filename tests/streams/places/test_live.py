@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 import geosim
-from streams import calls, service
+from streams.api import calls, service
 from streams.errors import GeosimError
 from streams.traffic import Traffic
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 import pytest
 
 from scoring.network import Query, neighbours
-from streams.embedded import Engine
-from streams.store import Store, finish
+from streams.embedded.engine import Engine
+from streams.embedded.store import Store, finish
 from streams.studies.data import from_store
 from tests.naive import SECRET, key
 

@@ -1,6 +1,6 @@
 import pytest
 
-from streams import calls
+from streams.api import calls
 from tests.cluster import refusal
 from tests.naive import key
 from tests.served import ADMIN, READER, call

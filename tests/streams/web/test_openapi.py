@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from streams import calls
+from streams.api import calls
 from tests.naive import key
 from tests.served import ADMIN, call
 

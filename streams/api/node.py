@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from streams.answers import Status, Update
-from streams.audit import Audit
+from streams.api.answers import Status, Update
+from streams.api.audit import Audit
 from streams.clock import Clock
-from streams.control import Control, Entry
-from streams.graph import ShardedGraph
+from streams.control.settings import Settings
+from streams.control.state import Control, Entry
 from streams.monitoring.answers import Vitals
-from streams.settings import Settings
+from streams.neighbours.graph import ShardedGraph
 from streams.wall.keys import Secret
 
 

@@ -4,16 +4,16 @@ from collections.abc import Coroutine, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from streams import calls, service
-from streams.answers import Receipt
-from streams.client import Client
-from streams.embedded import Engine
+from streams.api import calls, service
+from streams.api.answers import Receipt
+from streams.api.client import Client
+from streams.embedded.engine import Engine
 from streams.wall.settings import WallSettings
 
 # The readers take longer to import than a query takes to answer, so only loading imports them.
 if TYPE_CHECKING:
+    from streams.files.loading import Progress
     from streams.files.source import FileOptions, Source
-    from streams.loading import Progress
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ class Store(Client):
         wall: WallSettings,
         progress: "Progress | None" = None,
     ) -> Receipt:
-        from streams.loading import load
+        from streams.files.loading import load
 
         self._engine.admit(wall)
         try:

@@ -6,13 +6,13 @@ import numpy as np
 
 from scoring.arrays import among, distinct
 from scoring.slots import LAST_SLOT, SLOT_MS, UNDATED
-from streams import answers
+from streams.aggregation.frames import Kind
+from streams.api import answers
+from streams.api.checks import checked_ids
+from streams.api.node import Node
 from streams.campaigns.measuring import drop_from_groups
-from streams.checks import checked_ids
-from streams.control import Erasure
+from streams.control.state import Erasure
 from streams.errors import GeosimError
-from streams.frames import Kind
-from streams.node import Node
 from streams.wall.ids import device_forms
 from streams.wall.keys import key_text, keys_of
 

@@ -7,15 +7,15 @@ import numpy as np
 from scoring.arrays import Keys, distinct
 from scoring.explain import explain
 from scoring.network import neighbours
-from streams import answers, calls, forgetting
+from streams.api import answers, calls, forgetting
+from streams.api.checks import checked_ids, checked_model, checked_query
+from streams.api.node import Node
 from streams.campaigns import exporting, managing, measuring, uploading
 from streams.campaigns.answers import Explanation, SharedLocation
-from streams.checks import checked_ids, checked_model, checked_query
-from streams.control import Model
+from streams.control.state import Model
 from streams.errors import GeosimError
-from streams.lists import packed_lists
 from streams.monitoring import views as monitoring
-from streams.node import Node
+from streams.neighbours.lists import packed_lists
 from streams.wall.keys import key_text, parse_key
 
 

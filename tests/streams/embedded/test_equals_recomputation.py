@@ -9,10 +9,10 @@ import msgspec
 import pytest
 
 from scoring import network
-from streams import frames, scorer
-from streams.aggregation import pages, runs, shard, shards
-from streams.embedded import Engine
-from streams.store import Store, finish
+from streams.aggregation import frames, pages, runs, shard, shards
+from streams.embedded.engine import Engine
+from streams.embedded.store import Store, finish
+from streams.neighbours import scorer
 from streams.wall.settings import WallSettings
 from streams.wall.wall import Wall
 from tests.naive import METRICS, PERIODS, SECRET, SLOT_MS, Network, key

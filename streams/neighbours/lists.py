@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoring.ranking import Ranking
-from streams.answers import Neighbour, Update
+from streams.api.answers import Neighbour, Update
 
 TOLERANCE = 0.01
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from streams import calls
-from streams.client import Client
+from streams.api import calls
+from streams.api.client import Client
 from streams.errors import GeosimError, UnavailableError
 
 TIMEOUT = 300

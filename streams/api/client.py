@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 
 import msgspec
 
-from streams import answers, calls
+from streams.api import answers, calls
 from streams.campaigns import answers as told
 from streams.errors import GeosimError
 from streams.places.answers import Places

@@ -10,30 +10,30 @@ import msgspec
 
 from scoring.slots import SLOT_MS, Span
 from scoring.visits import Visits
-from streams import status
+from streams.aggregation.frames import Frame, Kind
 from streams.aggregation.shard import Shard
 from streams.aggregation.shards import Shards
-from streams.answers import Status, Update
-from streams.audit import Audit
+from streams.api import status
+from streams.api.answers import Status, Update
+from streams.api.audit import Audit
 from streams.clock import Clock, now_ms
-from streams.control import Control, Entry, Setup
-from streams.database import Database
+from streams.control.settings import Settings, parse_window, wall_summary
+from streams.control.state import Control, Entry, Setup
 from streams.errors import GeosimError
-from streams.folder import EMBEDDED, Folder
-from streams.frames import Frame, Kind
-from streams.graph import ShardedGraph
 from streams.monitoring.answers import RECENT, Vitals
 from streams.monitoring.meter import Meter
 from streams.monitoring.vitals import vitals_of
-from streams.scorer import Change, Scorer
-from streams.settings import Settings, parse_window, wall_summary
+from streams.neighbours.graph import ShardedGraph
+from streams.neighbours.scorer import Change, Scorer
+from streams.storage.database import Database
+from streams.storage.folder import EMBEDDED, Folder
 from streams.wall.keys import Secret
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Sightings, Verdict
 
 
 class Engine:
-    """A `streams.node.Node` and a `streams.loading.Sink`. None of its coroutines waits on an event loop."""
+    """A `streams.api.node.Node` and a `streams.files.loading.Sink`. None of its coroutines waits on an event loop."""
 
     def __init__(
         self,

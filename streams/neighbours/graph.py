@@ -13,8 +13,8 @@ from scoring.slots import Span
 from scoring.visits import Visits
 from streams.aggregation import touched
 from streams.aggregation.census import Census
+from streams.aggregation.frames import Kind, shard_of
 from streams.aggregation.touched import Touched
-from streams.frames import Kind, shard_of
 
 T = TypeVar("T")
 Question = Literal["rows", "visitors", "popularity", "history", "holders", "city_flows"]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
-from streams import answers
+from streams.api import answers
 from streams.campaigns import answers as campaigns
 from streams.monitoring import answers as monitoring
 from streams.places import answers as places

@@ -8,7 +8,7 @@ import numpy as np
 
 from scoring.arrays import Column, Keys
 from scoring.slots import UNDATED
-from streams.codec import narrow
+from streams.storage.codec import narrow
 from streams.wall.sightings import Sightings, Verdict
 
 FRAME_ROWS = 20_000

@@ -6,9 +6,10 @@ from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
 
 from scoring.slots import SLOT_MS
-from streams import calls, frames, service
-from streams.answers import Update
-from streams.embedded import Engine
+from streams.aggregation import frames
+from streams.api import calls, service
+from streams.api.answers import Update
+from streams.embedded.engine import Engine
 from streams.traffic import REQUESTS_A_DEVICE, VENDOR, Traffic
 from streams.wall.settings import WallSettings
 from streams.wall.wall import Wall

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from streams import calls
+from streams.api import calls
 from streams.errors import GeosimError, UnavailableError
 from streams.monitoring.answers import AuditEntry
 from streams.wall.ids import canonical_device
 from streams.wall.keys import key_texts, parse_key
 
 if TYPE_CHECKING:
-    from streams.node import Node
+    from streams.api.node import Node
 
 POLLED_SECONDS = 60
 """The dashboard polls the live tail and this log, so watching them is noted only this often."""

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from streams import codec
 from streams.errors import GeosimError
+from streams.storage import codec
 
 EMBEDDED = "embedded"
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from streams.aggregation.shards import ShardReport
-from streams.answers import Status
-from streams.control import Control
-from streams.settings import Settings, window_text
+from streams.api.answers import Status
+from streams.control.settings import Settings, window_text
+from streams.control.state import Control
 from streams.wall.sightings import Verdict
 
 

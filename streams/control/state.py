@@ -14,12 +14,12 @@ import numpy as np
 from scoring.arrays import NO_KEYS, Keys, among
 from scoring.experiment import Design
 from scoring.slots import LAST_SLOT
-from streams import codec
 from streams.aggregation.erasures import Erasures
-from streams.answers import Receipt
+from streams.api.answers import Receipt
 from streams.campaigns.answers import Holdout
 from streams.campaigns.plan import Plan
-from streams.settings import Settings
+from streams.control.settings import Settings
+from streams.storage import codec
 
 Version = tuple[int, int]
 """A request's time in milliseconds, then its offset in the seeds topic."""

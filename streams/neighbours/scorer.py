@@ -17,13 +17,13 @@ from scoring.reach import Reach, lists
 from scoring.slots import Span
 from scoring.visits import Visits
 from streams.aggregation.census import Stamp
-from streams.answers import Update
+from streams.aggregation.frames import shard_of
+from streams.api.answers import Update
 from streams.campaigns.seeds import seeds_of
 from streams.clock import Clock
-from streams.control import Control
-from streams.frames import shard_of
-from streams.graph import Host, ShardedGraph
-from streams.lists import PackedList, packed_lists
+from streams.control.state import Control
+from streams.neighbours.graph import Host, ShardedGraph
+from streams.neighbours.lists import PackedList, packed_lists
 from streams.wall.keys import key_text
 
 SEEDS_AT_ONCE = 25_000

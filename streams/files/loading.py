@@ -12,13 +12,14 @@ import msgspec
 import numpy as np
 
 from scoring.slots import SLOT_MS, UNDATED
-from streams import frames, probation
-from streams.answers import Receipt, SourceReceipt
+from streams.aggregation import frames
+from streams.api.answers import Receipt, SourceReceipt
 from streams.clock import Clock
-from streams.control import Control, Entry, Load
+from streams.control.settings import Settings, option_name, wall_summary
+from streams.control.state import Control, Entry, Load
 from streams.errors import GeosimError
 from streams.files.source import FileOptions, Source
-from streams.settings import Settings, option_name, wall_summary
+from streams.wall import probation
 from streams.wall.keys import Secret
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Sightings, Verdict

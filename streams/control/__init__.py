@@ -1,0 +1,1 @@
+"""Everything that is not a sighting: settings, campaigns, seeds and erasures, as one log."""

@@ -1,0 +1,1 @@
+"""The embedded runner: the stages in one process, with no broker."""

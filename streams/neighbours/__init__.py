@@ -1,0 +1,1 @@
+"""The scoring stage: reads over the shards, and seeds' lists kept current."""
