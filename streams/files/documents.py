@@ -18,7 +18,7 @@ from streams.files.format import SAMPLE, Format
 from streams.wall import fields, framing, limits
 from streams.wall.columns import is_null
 from streams.wall.flat import columns_of, time_values
-from streams.wall.reader import JsonDecoder, judge_json
+from streams.wall.reader import RECORDS_AT_ONCE, JsonDecoder, Reading
 from streams.wall.rules import Judged, Rules
 
 Records = tuple[NDArray[np.int64], list[bytes]]
@@ -94,12 +94,13 @@ class JsonFile(Format):
     def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
         decoder = JsonDecoder(self._mapped, rules.reads_coordinates)
         for lines, texts in self.records(whole=True):
-            decoded = decoder.decode(texts)
-            for at in decoded.others:
-                if isinstance(row := decoded.events[at], dict) and not self.has_signals:
-                    self.has_flat_rows = True
-                    self.has_signals = not row.keys().isdisjoint(fields.PRIVACY)
-            yield judge_json(decoded, rules, times, lines, np.full(len(lines), now_ms), np.full(len(lines), undated))
+            reading = Reading(decoder, rules)
+            for start in range(0, len(texts), RECORDS_AT_ONCE):
+                reading.add(texts[start : start + RECORDS_AT_ONCE])
+            if reading.rows and not self.has_signals:
+                self.has_flat_rows = True
+                self.has_signals = any(not row.keys().isdisjoint(fields.PRIVACY) for row in reading.rows.values())
+            yield reading.judged(times, lines, np.full(len(lines), now_ms), np.full(len(lines), undated))
 
     @cached_property
     def _sample(self) -> Records:

@@ -35,7 +35,7 @@ class AggregationAgent:
         self._reader: Reader | None = None
         self._ends: dict[Partition, int] = {}
         self._applied_at = self._saved_at = time.monotonic()
-        self._recounts = Pace(lambda: True, share=0.06)
+        self._recounts = Pace(lambda: True, share=0.03)
         for partition in shards.held.keys() - partitions:
             shards.release(partition)
             folder.shard(partition).touch()

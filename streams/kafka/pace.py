@@ -1,4 +1,4 @@
-"""Under a backlog, work that can wait takes only its share of the time. The shares add up to a fifth."""
+"""Under a backlog, work that can wait takes only its share of the time. The shares add up to under a tenth."""
 
 import asyncio
 import time

@@ -40,7 +40,7 @@ class ScoringAgent:
         news: asyncio.Event,
     ) -> None:
         self._cluster, self._hosts, self._news = cluster, hosts, news
-        self._pace = Pace(backlog, share=0.08)
+        self._pace = Pace(backlog, share=0.04)
         self._scorer = Scorer(cluster.control, partitions, cluster.settings.partitions, cluster.clock)
         self._output = OwnOutput(cluster, cluster.topics.neighbours, partitions, Update, self._scorer.observe)
         self._scored = asyncio.Event()

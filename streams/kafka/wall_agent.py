@@ -89,7 +89,7 @@ class WallAgent:
                 rejects += await self._take_seeds(fetched)
             elif partition not in self.paused:
                 sightings = self._wall.records(fetched.records, cluster.topics.inputs[partition.topic])
-                cluster.meter.judged(sightings, fetched.records[-1].timestamp if fetched.records else 0)
+                cluster.meter.judged(sightings, fetched.written)
                 note.malformed = probation.after(note.malformed, sightings)
                 if note.malformed >= probation.LIMIT:
                     self._pause(partition)

@@ -43,6 +43,8 @@ def is_json_lines(text: bytes) -> bool:
 
 def suspects(records: Sequence[bytes]) -> list[int]:
     """The records that may be over a limit: long ones, and those with brackets enough to nest too deep."""
+    if max(map(len, records), default=0) <= 2 * limits.NESTING:
+        return []
     sizes = np.fromiter(map(len, records), np.int64, len(records))
     found: list[int] = np.flatnonzero(sizes > limits.EVENT_BYTES).tolist()
     roomy = np.flatnonzero((sizes > 2 * limits.NESTING) & (sizes <= limits.EVENT_BYTES))

@@ -14,13 +14,15 @@ from streams.wall.columns import attempt
 from streams.wall.events import Events
 from streams.wall.flat import columns_of, flat_events, time_values
 from streams.wall.openrtb import LocatedRequest, Regs, Request
-from streams.wall.requests import NO_DEVICE, request_events, unwrap
+from streams.wall.requests import NO_DEVICE, RequestColumns, unwrap
 from streams.wall.rules import Judged, Rules
 from streams.wall.times import Times
 
 Event = Request | dict[str, Any] | None
 """A bid request, a flat event by field, or None for a malformed one."""
 Integers = NDArray[np.int64]
+
+RECORDS_AT_ONCE = 192
 
 # msgspec's errors, and UnicodeDecodeError, are ValueErrors. Their messages never leave this module.
 _ERRORS = (ValueError, RecursionError)
@@ -111,40 +113,53 @@ class JsonDecoder:
         return pairs if flat or ("device_id" in chosen and "device_id" in self._mapped) else None
 
 
-def judge_json(
-    decoded: Decoded,
-    rules: Rules,
-    times: Times,
-    offset: Integers,
-    arrival: Integers,
-    undated: NDArray[np.float64],
-    sender: Callable[[int], str] = lambda _: "",
-) -> Judged:
-    """The arrays have an entry a record. `undated` and `sender` serve events with no time or exchange."""
-    events, owner, others = decoded
-    vendor = rules.settings.tcf_vendor
+class Reading:
+    """Records on their way to one judgement. Add `RECORDS_AT_ONCE` at a time, which fit the processor's cache."""
 
-    def judged(columns: Events, of: Integers) -> Judged:
-        columns.time = np.where(np.isnan(columns.time), undated[of], columns.time)
-        return rules.judge(columns, offset[of], arrival[of])
+    def __init__(self, decoder: JsonDecoder, rules: Rules) -> None:
+        self._decoder, self._rules = decoder, rules
+        self._columns = RequestColumns(rules)
+        self._owners = [np.empty(0, np.int64)]
+        self._senders: list[Any] = []
+        self._others: list[int] = []
+        self.rows: dict[int, dict[str, Any]] = {}
+        """The flat events, by position."""
+        self.records = 0
 
-    requests: list[Any] = events.copy()
-    for at in others:
-        requests[at] = _BLANK
-    senders = [request.exchange for request in requests]
-    if not all(senders):
-        senders = [name or sender(at) for name, at in zip(senders, owner.tolist(), strict=True)]
-    columns = request_events(requests, senders, times, rules)
-    columns.malformed[others] = True
-    result = judged(columns, owner)
-    rows = {at: row for at in others if isinstance(row := events[at], dict)}
-    if not rows:
-        return result
-    flat = list(rows)
-    table, malformed = columns_of(list(rows.values()))
-    columns = flat_events(table, times.column(time_values(table, len(flat))), malformed, vendor)
-    named = columns.exchange or [""] * len(flat)
-    columns.exchange = [name or senders[at] for name, at in zip(named, flat, strict=True)]
-    order = np.arange(len(events))
-    order[flat] = np.arange(len(flat)) + len(events)
-    return Judged.merge([result, judged(columns, owner[flat])], order)
+    def add(self, records: Sequence[bytes], sender: Callable[[int], str] = lambda _: "") -> None:
+        """`sender` gives the exchange of a record whose events name none."""
+        events, owner, others = self._decoder.decode(records)
+        requests: list[Any] = events
+        for at in others:
+            self._others.append(len(self._senders) + at)
+            if isinstance(requests[at], dict):
+                self.rows[self._others[-1]] = requests[at]
+            requests[at] = _BLANK
+        senders = [request.exchange for request in requests]
+        if not all(senders):
+            senders = [name or sender(at) for name, at in zip(senders, owner.tolist(), strict=True)]
+        self._columns.add(requests)
+        self._senders += senders
+        self._owners.append(owner + self.records)
+        self.records += len(records)
+
+    def judged(self, times: Times, offset: Integers, arrival: Integers, undated: NDArray[np.float64]) -> Judged:
+        """The arrays have an entry a record. `undated` is the time of events that have none."""
+        owner, rules, senders = np.concatenate(self._owners), self._rules, self._senders
+
+        def judge(columns: Events, of: Integers) -> Judged:
+            columns.time = np.where(np.isnan(columns.time), undated[of], columns.time)
+            return rules.judge(columns, offset[of], arrival[of])
+
+        columns = self._columns.events(senders, times)
+        columns.malformed[self._others] = True
+        result = judge(columns, owner)
+        if not (flat := list(self.rows)):
+            return result
+        table, malformed = columns_of(list(self.rows.values()))
+        columns = flat_events(table, times.column(time_values(table, len(flat))), malformed, rules.settings.tcf_vendor)
+        named = columns.exchange or [""] * len(flat)
+        columns.exchange = [name or senders[at] for name, at in zip(named, flat, strict=True)]
+        order = np.arange(len(owner))
+        order[flat] = np.arange(len(flat)) + len(owner)
+        return Judged.merge([result, judge(columns, owner[flat])], order)

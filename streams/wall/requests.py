@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from streams.wall import ids, privacy
-from streams.wall.columns import Memo, Scalar, devices, number, objects
+from streams.wall.columns import Scalar, blanks, devices, number, objects
 from streams.wall.events import Events, connection, exchange_name
 from streams.wall.geo import Geos
 from streams.wall.openrtb import Device, DeviceExt, Eid, RegsExt, Request, User
@@ -16,6 +16,8 @@ from streams.wall.rules import Rules
 from streams.wall.times import Times
 
 NO_DEVICE = Device()
+_NOT_PLAINLY_ALLOWED = 1 << 24
+_REMEMBERED = 2_000
 _FLEETING = {"sessionid", "session", "idfv", "ifv", "vendorid", "vendor_id", "appsetid"}
 _INFERRED = 5
 _eids = msgspec.json.Decoder(list[Eid]).decode
@@ -41,63 +43,93 @@ def unwrap(event: Request) -> Request:
     return event
 
 
-def request_events(requests: Sequence[Request], exchange: Sequence[str | int], times: Times, rules: Rules) -> Events:
-    """`exchange` is each request's sender. Coordinates are read only if the rules need them."""
-    vendor = rules.settings.tcf_vendor
-    geos = Geos(requests) if rules.reads_coordinates else None
-    traits: Memo[tuple[Any, ...], int] = Memo(lambda _: len(traits))
-    ifas, ips, ipv6s, stamps, kinds = [], [], [], [], []
-    # The one loop that touches every request. Whatever has few distinct values goes into its traits.
-    for request in requests:
-        d = request.device or NO_DEVICE
-        ext, place, more = d.ext, d.geo, request.ext
-        fleeting = ext is not None and (ext.ifa_type or ext.ifv) and is_fleeting(d, ext)
-        ifas.append("" if fleeting else d.ifa or "")
-        ips.append(d.ip or "")
-        ipv6s.append(d.ipv6 or "")
-        stamps.append(request.ts)
-        key = (
-            d.connectiontype or d.contype, d.iptr, request.test,
-            d.lmt, d.dnt, ext and ext.atts, place and place.country, request.regs, more and more.privacy_treatments,
-        )  # fmt: skip
-        kinds.append(traits[key])
-    meanings = np.array([_meaning(key, vendor) for key in traits], np.uint8).reshape(-1, 4)
-    connections, truncated, test, stance = meanings.T[:, np.fromiter(kinds, np.intp, len(kinds))]
-    privacy.settle(stance, lambda rows: [consent_strings(requests[row].user) for row in rows], vendor)
-    device = devices(objects(ifas), ids.ifa_id)
-    for row in np.flatnonzero(~device.astype(bool)).tolist():
-        d = requests[row].device or NO_DEVICE
-        if d.ifa and ids.is_zeroed(d.ifa):
-            stance[row] = privacy.Stance.BARRED
-        else:
-            device[row] = other_id(d, requests[row].user, exchange[row]) or ""
-    return Events(
-        flat=False,
-        malformed=np.zeros(len(requests), bool),
-        stance=stance,
-        device=device,
-        time=times.column(stamps),
-        ip=objects(ips),
-        ipv6=objects(ipv6s) if any(ipv6s) else None,
-        coordinates=geos.own_position() if geos and rules.reads_places else None,
-        connection=connections,
-        truncated=truncated.astype(bool),
-        test=test.astype(bool),
-        exchange=exchange,
-        publisher=objects(request_publishers(requests)),
-        position=geos.position if geos else None,
-        areas=geos.areas if geos else None,
-    )
+class RequestColumns:
+    """Takes what the rules need from each request, so that the request itself can go at once."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._meanings = rules.meanings
+        self._ifas: list[str] = []
+        self._ips: list[str] = []
+        self._stamps: list[Scalar] = []
+        self._meaning: list[int] = []
+        self._publishers: list[str] = []
+        self._ipv6s: dict[int, str] = {}
+        self._consents: dict[int, object] = {}
+        self._without_uuid: dict[int, tuple[Device, User | None]] = {}
+        self._located: list[Request] = []
+
+    def add(self, requests: Sequence[Request]) -> None:
+        ifas, ips, stamps, meanings, known = self._ifas, self._ips, self._stamps, self._meaning, self._meanings
+        if len(known) > _REMEMBERED:
+            known.clear()
+        # The one loop that touches every request. Whatever has few distinct values goes into its traits.
+        for request in requests:
+            d = request.device or NO_DEVICE
+            ext, place, more, ifa = d.ext, d.geo, request.ext, d.ifa or ""
+            traits = (
+                d.connectiontype or d.contype, d.iptr, request.test,
+                d.lmt, d.dnt, ext and ext.atts, place and place.country, request.regs, more and more.privacy_treatments,
+            )  # fmt: skip
+            if (meaning := known.get(traits)) is None:
+                meaning = known[traits] = _meaning(traits, self._rules.settings.tcf_vendor)
+            if meaning >= _NOT_PLAINLY_ALLOWED:
+                self._consents[len(ifas)] = consent_strings(request.user)
+            if ext is not None and (ext.ifa_type or ext.ifv) and is_fleeting(d, ext):
+                ifa = ""
+            if len(ifa) != 36 or ifa[8] != "-":
+                self._without_uuid[len(ifas)] = d, request.user
+            if d.ipv6:
+                self._ipv6s[len(ifas)] = d.ipv6
+            ifas.append(ifa)
+            ips.append(d.ip or "")
+            stamps.append(request.ts)
+            meanings.append(meaning)
+        self._publishers += request_publishers(requests)
+        if self._rules.reads_coordinates:
+            self._located += requests
+
+    def events(self, exchange: Sequence[str | int], times: Times) -> Events:
+        """`exchange` is each request's sender."""
+        rules, count = self._rules, len(self._ifas)
+        connections, truncated, test, stance = np.fromiter(self._meaning, "<u4", count).view(np.uint8).reshape(-1, 4).T
+        privacy.settle(stance, lambda rows: list(map(self._consents.__getitem__, rows)), rules.settings.tcf_vendor)
+        device = devices(objects(self._ifas), ids.ifa_id)
+        for row in np.flatnonzero(~device.astype(bool)).tolist():
+            d, user = self._without_uuid.get(row) or (Device(self._ifas[row]), None)
+            if d.ifa and ids.is_zeroed(d.ifa):
+                stance[row] = privacy.Stance.BARRED
+            else:
+                device[row] = other_id(d, user, exchange[row]) or ""
+        ipv6 = None
+        if self._ipv6s:
+            ipv6 = blanks(count)
+            ipv6[list(self._ipv6s)] = list(self._ipv6s.values())
+        geos = Geos(self._located) if rules.reads_coordinates else None
+        return Events(
+            flat=False,
+            malformed=np.zeros(count, bool),
+            stance=stance,
+            device=device,
+            time=times.column(self._stamps),
+            ip=objects(self._ips),
+            ipv6=ipv6,
+            coordinates=geos.own_position() if geos and rules.reads_places else None,
+            connection=connections,
+            truncated=truncated.astype(bool),
+            test=test.astype(bool),
+            exchange=exchange,
+            publisher=objects(self._publishers),
+            position=geos.position if geos else None,
+            areas=geos.areas if geos else None,
+        )
 
 
-def _meaning(traits: tuple[Any, ...], vendor: int | None) -> tuple[int, ...]:
+def _meaning(traits: tuple[Any, ...], vendor: int | None) -> int:
+    """Four bytes, from the lowest: the connection, `iptr`, `test` and the stance."""
     kind, iptr, test, *given = traits
-    return (
-        connection(kind),
-        privacy.is_set(iptr),
-        privacy.is_set(test),
-        privacy.stance(signals(*given), vendor),
-    )
+    parts = connection(kind), privacy.is_set(iptr), privacy.is_set(test), privacy.stance(signals(*given), vendor)
+    return int.from_bytes(bytes(parts), "little")
 
 
 def signals(

@@ -58,6 +58,8 @@ class Judged:
 class Rules:
     def __init__(self, settings: WallSettings) -> None:
         self.settings = settings
+        self.meanings: dict[tuple[Any, ...], int] = {}
+        """What requests' signals have meant under these settings. It only saves working that out again."""
         self._allowed = set(map(exchange_name, settings.exchanges))
         self._ranges = addresses.Ranges(settings.excluded_ranges) if settings.excluded_ranges else None
         self._sensitive = places.SensitivePlaces(settings.sensitive_places) if settings.sensitive_places else None

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from functools import partial
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -17,12 +19,13 @@ from streams.wall.decoders import load_decoder
 from streams.wall.flat import columns_of, flat_events
 from streams.wall.keys import Secret
 from streams.wall.publishers import PublisherKeys
-from streams.wall.reader import JsonDecoder, judge_json
+from streams.wall.reader import RECORDS_AT_ONCE, JsonDecoder, Reading
 from streams.wall.rules import Judged, Rules
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Sightings, Verdict
 from streams.wall.times import Times
 
+_JUDGED_AT_ONCE = 2048
 _MOST_EXCHANGES = 2**16 - 1
 _POINT = re.compile(r"\s*([-+]?\d+(?:\.\d+)?)\s*,\s*([-+]?\d+(?:\.\d+)?)\s*")
 
@@ -53,22 +56,29 @@ class Wall:
         if settings.cities:
             city_names()  # The gazetteer takes over a second to load, so not in the first batch.
 
-    def records(self, records: Sequence[Record], exchange: str = "") -> Sightings:
+    def records(self, records: Iterable[Record], exchange: str = "") -> Sightings:
         """`exchange` is the sender of events that name none, in themselves or in a header."""
+        stream = iter(records)
+        parts: list[Sightings] = []
+        while True:
+            reading = Reading(self._json, self.rules)
+            offsets: list[int] = []
+            stamps: list[int] = []
+            while reading.records < _JUDGED_AT_ONCE and (some := list(islice(stream, RECORDS_AT_ONCE))):
+                offsets += [record.offset for record in some]
+                stamps += [record.timestamp for record in some]
+                reading.add(self._values(some), partial(_sender, some, exchange))
+            if reading.records or not parts:
+                offset, arrival = (np.fromiter(column, np.int64, len(column)) for column in (offsets, stamps))
+                parts.append(self.seal(reading.judged(self._times, offset, arrival, arrival.astype(np.float64))))
+            if reading.records < _JUDGED_AT_ONCE:
+                return joined(parts) if len(parts) > 1 else parts[0]
 
-        def sender(at: int) -> str:
-            for name, value in records[at].headers or ():
-                if value and name.lower() == "exchange":
-                    return value.decode(errors="replace")
-            return exchange
-
+    def _values(self, records: Sequence[Record]) -> list[bytes]:
         values = [record.value or b"" for record in records]
         if decoder := self._decoder:
-            values = [decoder(value) if 0 < len(value) <= limits.RECORD_BYTES else b"" for value in values]
-        offset = np.fromiter([record.offset for record in records], np.int64, len(records))
-        arrival = np.fromiter([record.timestamp for record in records], np.int64, len(records))
-        decoded, undated = self._json.decode(values), arrival.astype(np.float64)
-        return self.seal(judge_json(decoded, self.rules, self._times, offset, arrival, undated, sender))
+            return [decoder(value) if 0 < len(value) <= limits.RECORD_BYTES else b"" for value in values]
+        return values
 
     def seal(self, judged: Judged) -> Sightings:
         """Swaps raw ids and locations for keys."""
@@ -109,6 +119,13 @@ class Wall:
 
     def _keyed(self, locations: Iterable[str]) -> Keys:
         return self._secret.locations.keys(locations) & self._location_mask
+
+
+def _sender(records: Sequence[Record], otherwise: str, at: int) -> str:
+    for name, value in records[at].headers or ():
+        if value and name.lower() == "exchange":
+            return value.decode(errors="replace")
+    return otherwise
 
 
 def joined(batches: Sequence[Sightings]) -> Sightings:

@@ -1,7 +1,7 @@
 """Reads whole fetches from given offsets. The caller owns the offsets; nothing here resets one silently."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
@@ -13,8 +13,8 @@ from streams.kafka.adapter.connection import READ_COMMITTED, Access, Connection,
 from streams.kafka.adapter.wire import unpack
 from streams.logs import log
 
-PARTITION_BYTES = 2 << 20
-FETCH_BYTES = 8 << 20
+PARTITION_BYTES = 4 << 20
+FETCH_BYTES = 16 << 20
 RETRY_SECONDS = 0.25
 
 T = TypeVar("T")
@@ -31,7 +31,10 @@ class Fetched:
     topic_id: str
     start: int
     end: int
-    records: list[Any] = field(default_factory=list, repr=False)
+    records: Iterable[Any] = field(default=(), repr=False)
+    """They can be read once."""
+    written: int = 0
+    """The last record's timestamp."""
 
 
 async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
@@ -161,10 +164,10 @@ class Reader:
                     fetched.append(Fetched(partition, ids[name], start, start))
                     continue
                 check(code, name)
-                records, end = unpack(data or b"", asked[partition], aborted)
+                records, end, written = unpack(data or b"", asked[partition], aborted)
                 self._ends[partition] = stable
                 if end > asked[partition]:
-                    fetched.append(Fetched(partition, ids[name], asked[partition], end, records))
+                    fetched.append(Fetched(partition, ids[name], asked[partition], end, records, written))
         return fetched
 
     async def _earliest_after(self, partition: Partition, position: int) -> int:

@@ -1,8 +1,10 @@
 """Two pieces of Kafka's protocol that aiokafka lacks or makes slow: topic ids, and unpacking a fetch."""
 
 import struct
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
+from itertools import chain
 from typing import Any
 
 import google_crc32c
@@ -14,7 +16,7 @@ from aiokafka.record.memory_records import MemoryRecords
 from streams.errors import GeosimError
 
 MOST_RECORDS = 20_000
-"""Unpacking stops after the batch that passes this, which bounds what compressed input inflates to."""
+"""Unpacking stops after the batch that passes this, which bounds the work that one compressed fetch makes."""
 
 _BATCH_HEADER = struct.Struct(">8xi4xbI").unpack_from
 _LENGTH_FROM, _CHECKED_FROM = 12, 21
@@ -90,17 +92,18 @@ class MetadataRequest(Request[_MetadataStruct]):  # type: ignore[misc]
         return version([(bytes(16), topic, {}) for topic in self._topics], False, False, False, {})
 
 
-def unpack(data: bytes, position: int, aborted: Sequence[tuple[int, int]] | None) -> tuple[list[Any], int]:
-    """The committed records of a fetch from `position` on, and the position after them.
+def unpack(data: bytes, position: int, aborted: Sequence[tuple[int, int]] | None) -> tuple[Iterator[Any], int, int]:
+    """The committed records of a fetch from `position` on, the position after them, and their last timestamp.
 
-    This gives what aiokafka's `PartitionRecords` gives, without building a dataclass for each record.
+    This gives what aiokafka's `PartitionRecords` gives, without building a dataclass for each record. A record
+    is made only when it is reached, so that it can be used while it is still in the processor's cache.
     `aborted` has each aborted transaction's producer and first offset.
     """
-    records: list[Any] = []
+    wanted: deque[Iterable[Any]] = deque()
     upcoming = sorted(aborted or (), key=lambda transaction: -transaction[1])
     aborting = set()
-    batches, end, at = MemoryRecords(data), position, 0
-    while batches.has_next() and len(records) < MOST_RECORDS:
+    batches, end, at, written = MemoryRecords(data), position, 0, 0
+    while batches.has_next() and end - position < MOST_RECORDS:
         batch = batches.next_batch()
         length, magic, checksum = _BATCH_HEADER(data, at)
         checked, at = at + _CHECKED_FROM, at + _LENGTH_FROM + length
@@ -117,7 +120,16 @@ def unpack(data: bytes, position: int, aborted: Sequence[tuple[int, int]] | None
                 continue
             if batch.producer_id in aborting:
                 continue
-        records.extend(batch)
-    if records and records[0].offset < position:
-        records = [record for record in records if record.offset >= position]
-    return records, end
+        wanted.append(batch if getattr(batch, "base_offset", -1) >= position else _from(batch, position))
+        written = getattr(batch, "max_timestamp", 0)
+    return chain.from_iterable(_drained(wanted)), end, written
+
+
+def _from(batch: Iterable[Any], position: int) -> Iterator[Any]:
+    return (record for record in batch if record.offset >= position)
+
+
+def _drained(batches: deque[Iterable[Any]]) -> Iterator[Iterable[Any]]:
+    """Lets go of each batch, and what it inflated to, as soon as it is read."""
+    while batches:
+        yield batches.popleft()
