@@ -16,7 +16,7 @@ from scoring.metrics import METRICS, Metric, weights
 from scoring.ranking import Ranking, rank
 from scoring.visits import Visits
 
-PAIRS_AT_ONCE = 1 << 17
+PAIRS_AT_ONCE = 1 << 15
 
 
 class Query(NamedTuple):

@@ -1,10 +1,11 @@
 """From a seed's neighbours to the list that a campaign uses: a second hop, a floor, and no broken ties."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Keys, groups, order, ranges, ranks
+from scoring.arrays import Floats, Keys, groups, order, ranges, ranks
 from scoring.network import Graph, Query, neighbours
 from scoring.ranking import Ranking, rank
 from scoring.visits import Visits
@@ -27,19 +28,15 @@ async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visit
         ranking, profiles = await neighbours(graph, seeds, reach.query)
     keep = ranking.strength >= reach.min_strength
     if reach.strict:
-        last = (ranking.sizes.cumsum() - 1).repeat(ranking.sizes)
-        keep &= (ranking.strength > ranking.strength[last]) | (ranking.tied == 0).repeat(ranking.sizes)
+        keep &= ranking.strength > np.where(ranking.tied > 0, _weakest(ranking), -1).repeat(ranking.sizes)
     return ranking.heads(keep), profiles
 
 
 async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
     """A device's strength is the best of its own link and its paths through the seed's top neighbours."""
-    top = reach.query.top
-    direct, profiles = await neighbours(graph, seeds, reach.query._replace(top=0))
-    seed = direct.seed
-    place = np.arange(len(seed)) - (direct.sizes.cumsum() - direct.sizes)[seed]
-    first = ((place < top) | (top == 0)).nonzero()[0]
-    middles, middle = ranks(direct.device[first])
+    direct, profiles = await neighbours(graph, seeds, reach.query)
+    seed, first = direct.seed, np.arange(len(direct.device))
+    middles, middle = ranks(direct.device)
     onward, _ = await neighbours(graph, middles, reach.query)
     sizes = onward.sizes[middle]
     second, first = ranges((onward.sizes.cumsum() - onward.sizes)[middle], sizes), first.repeat(sizes)
@@ -54,6 +51,13 @@ async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, V
     starts, _ = groups(seed[by_pair], device[by_pair])
     pair = by_pair[starts]  # The order is stable, so this is the direct link where there is one.
     strength = np.maximum.reduceat(np.concatenate([direct.strength, reach.decay * weaker])[by_pair], starts)
-    precedence = np.concatenate([len(place) - place, nothing])[pair]
+    precedence = np.concatenate([np.arange(len(direct.device), 0, -1), nothing])[pair]
     shared = np.concatenate([direct.shared, nothing])[pair]
-    return rank(len(seeds), seed[pair], device[pair], strength, precedence, shared, top), profiles
+    both = rank(len(seeds), seed[pair], device[pair], strength, precedence, shared, reach.query.top)
+    # A tie among direct neighbours still crosses the cut, unless paths have pushed all of it out.
+    still = _weakest(both) == _weakest(direct)
+    return replace(both, tied=np.maximum(both.tied, direct.tied * still)), profiles
+
+
+def _weakest(ranking: Ranking) -> Floats:
+    return np.append(ranking.strength, 0)[np.where(ranking.sizes > 0, ranking.sizes.cumsum() - 1, -1)]

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from scoring.arrays import NO_KEYS, Ints, Keys, Mask, distinct, groups, heads, order, ranges, rough_order
 from scoring.slots import SLOTS_A_DAY, UNDATED, Span
 
+_FEW = 1024
+
 
 @dataclass(frozen=True, slots=True)
 class Visits:
@@ -47,17 +49,19 @@ class Visits:
 
     @staticmethod
     def under(timing: str, parts: Sequence["Visits"]) -> "Visits":
-        """`timed` of their merge. Each part shrinks first, so less is sorted."""
+        """`timed` of their merge. Large parts shrink first, so that less is sorted."""
+        if sum(map(len, parts)) < _FEW:
+            return Visits.merge(parts).timed(timing)
         return Visits.merge([part.timed(timing) for part in parts if len(part)])
 
     def where(self, keep: Mask) -> "Visits":
         return self if keep.all() else self[keep.nonzero()[0]]
 
     def within(self, span: Span) -> "Visits":
-        return self.where((self.slot >= span.first) & (self.slot <= span.last))
+        return self if span == Span() else self.where((self.slot >= span.first) & (self.slot <= span.last))
 
     def folded(self) -> "Visits":
-        if len(self) < 1024:
+        if len(self) < _FEW:
             return self[order(self.key, self.other, self.slot)]._summed()
         # Keys are hashes, so their leading bits settle nearly all of the order, in one sort.
         by_prefix, prefix = rough_order(self.key, self.other, self.slot)
@@ -102,7 +106,7 @@ class Visits:
         starts = heads(self.key, self.other, self.slot).nonzero()[0]
         if len(starts) == len(self):
             return self
-        counts = np.diff(self.count.cumsum()[np.append(starts[1:], len(self)) - 1], prepend=0)
+        counts = np.add.reduceat(self.count, starts)
         return Visits(self.key[starts], self.other[starts], self.slot[starts], counts)
 
 

@@ -70,7 +70,7 @@ def main():
     from streams.files import source
 
     if os.environ.get("RIG_SMALL"):
-        shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 1500, 64, 1000
+        shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 4000, 64, 1000
         shard.DEAD_ROWS = 0
     if os.environ.get("RIG_NO_FILTER"):
         frames.Frame.rows_before = lambda *_: 0

@@ -109,10 +109,7 @@ def cut(
                 following = (int(offsets[high]), int(within))
             offset = narrow(offsets[low:high] - position[0])
             rows = (column[low:high] for column in columns)
-            yield (
-                number,
-                Frame(source, position, following, arrived, oldest, sightings.exchanges, offset, *rows),
-            )
+            yield (number, Frame(source, position, following, arrived, oldest, sightings.exchanges, offset, *rows))
             position = following
 
 

@@ -6,16 +6,21 @@ slot and count (1 to 8 each, usually 1). A key with many rows goes on in the nex
 """
 
 import struct
+from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
-from scoring.arrays import Keys, groups, ranges
-from scoring.visits import Visits
+from scoring.arrays import Column, Ints, Keys, find, groups, ranges
+from scoring.visits import NO_VISITS, Visits
 from streams.storage.codec import narrow
 
 PAGE_ROWS = 4096
 
-_HEADER = struct.Struct("<IIIHBB")  # keys, others, first slot, rows, bytes a slot, bytes a count
+Header = tuple[int, ...]
+_HEADER = struct.Struct("<IIIHBB")
+_KEYS, _OTHERS, _FIRST_SLOT, _ROWS, _SLOT_BYTES, _COUNT_BYTES = range(6)
+_UNSIGNED = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
 
 
 def pack(rows: Visits) -> bytes:
@@ -31,36 +36,39 @@ def pack(rows: Visits) -> bytes:
 
 def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
     """The rows of some pages of one run, in order: all of them, or those of sorted, distinct keys."""
-    columns, bases, lengths = [], [], []
-    for page in pages:
-        key_count, edge_count, base, length, slot_bytes, count_bytes = _HEADER.unpack_from(page)
-        at, found = _HEADER.size, []
-        for size, items in zip(
-            (8, 8, 2, 2, slot_bytes, count_bytes),
-            (key_count, edge_count, key_count, edge_count, length, length),
-            strict=True,
-        ):
-            found.append(np.frombuffer(page, _UNSIGNED[size], items, at))
-            at += size * items
-        columns.append(found)
-        bases.append(base)
-        lengths.append(length)
-    keys, others, key_sizes, edge_sizes, slots, counts = map(np.concatenate, zip(*columns, strict=True))
-    first_slots = np.array(bases, np.int32)
+    headers = list(map(_HEADER.unpack_from, pages))
+    offsets = [_HEADER.size] * len(pages)
+
+    def column(length: int, size: Callable[[Header], int]) -> Column:
+        """The next column of every page. Its length is that field of the header."""
+        parts = []
+        for number, header in enumerate(headers):
+            parts.append(np.frombuffer(pages[number], _UNSIGNED[size(header)], header[length], offsets[number]))
+            offsets[number] += parts[-1].nbytes
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+    keys = column(_KEYS, lambda _: 8)
+    if wanted is not None:
+        found, low = find(wanted, keys)
+        if not len(low):  # As in most runs, for one key.
+            return NO_VISITS
+        chosen = low if len(pages) == 1 else ranges(low, keys.searchsorted(wanted[found], "right") - low)
+    others, key_sizes, edge_sizes = (
+        column(_OTHERS, lambda _: 8),
+        column(_KEYS, lambda _: 2),
+        column(_OTHERS, lambda _: 2),
+    )
+    slots, counts = column(_ROWS, itemgetter(_SLOT_BYTES)), column(_ROWS, itemgetter(_COUNT_BYTES))
+    first_slots = np.array([header[_FIRST_SLOT] for header in headers], np.int32)
+    lengths = np.array([header[_ROWS] for header in headers])
 
     if wanted is None:
         first_slots = first_slots.repeat(lengths)
     else:
-        low = keys.searchsorted(wanted)
-        chosen = ranges(low, keys.searchsorted(wanted, "right") - low)
-        ends = key_sizes.cumsum(dtype=np.int64)[chosen]
-        keys, key_sizes = keys[chosen], key_sizes[chosen].astype(np.int64)
-        edges = ranges(ends - key_sizes, key_sizes)
-        ends = edge_sizes.cumsum(dtype=np.int64)[edges]
-        others, edge_sizes = others[edges], edge_sizes[edges].astype(np.int64)
-        rows = ranges(ends - edge_sizes, edge_sizes)
+        keys, (key_sizes, edges) = keys[chosen], _spans(key_sizes, chosen)
+        others, (edge_sizes, rows) = others[edges], _spans(edge_sizes, edges)
         slots, counts = slots[rows], counts[rows]
-        first_slots = first_slots[np.cumsum(lengths).searchsorted(rows, "right")]
+        first_slots = first_slots[lengths.cumsum().searchsorted(rows, "right")]
     return Visits(
         keys.repeat(key_sizes).repeat(edge_sizes),
         others.repeat(edge_sizes),
@@ -69,4 +77,8 @@ def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
     )
 
 
-_UNSIGNED = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
+def _spans(sizes: Column, chosen: Ints) -> tuple[Ints, Ints]:
+    """The sizes of some consecutive groups, and the indices of their members."""
+    ends = sizes[: chosen[-1] + 1].astype(np.int64)
+    some = ends[chosen]
+    return some, ranges(ends.cumsum(out=ends)[chosen] - some, some)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -59,8 +60,11 @@ class StoredRun:
         self.firsts, self._lasts = np.frombuffer(index, "<u8").reshape(2, -1)
 
     def read(self, keys: Keys) -> Visits:
-        low = self._lasts.searchsorted(keys)
-        numbers = distinct(ranges(low, self.firsts.searchsorted(keys, "right") - low)).tolist()
+        if len(keys) < len(self.firsts):
+            low, high = self._lasts.searchsorted(keys).tolist(), self.firsts.searchsorted(keys, "right").tolist()
+            numbers = sorted({*chain.from_iterable(map(range, low, high))})
+        else:
+            numbers = np.flatnonzero(keys.searchsorted(self.firsts) < keys.searchsorted(self._lasts, "right")).tolist()
         found = []
         for at in range(0, len(numbers), PAGES_AT_ONCE):
             some = numbers[at : at + PAGES_AT_ONCE]

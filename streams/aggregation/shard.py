@@ -24,9 +24,8 @@ from streams.errors import UnavailableError
 from streams.storage import codec
 from streams.storage.database import Database
 
-MEMORY_ROWS = 500_000
-"""A checkpoint is due when this many rows are in memory, 28 bytes each."""
 DEAD_ROWS = 4_000_000
+"""Runs that were merged away may stay on disk until they hold this many rows, or a quarter of the live ones."""
 
 _MANIFEST = b"manifest"
 
@@ -208,4 +207,6 @@ class Shard:
 
 def _visible(kind: Kind, rows: Visits, span: Span, erasures: Erasures) -> Visits:
     rows = rows.within(span)
+    if not erasures.version:
+        return rows
     return rows.where(~erasures.cover(rows.other if kind == Kind.VISITOR else rows.key, rows.slot))

@@ -10,11 +10,14 @@ from scoring.visits import Visits
 from streams.aggregation.census import Census
 from streams.aggregation.frames import Frame, Position
 from streams.aggregation.reads import answer
-from streams.aggregation.shard import MEMORY_ROWS, Shard
+from streams.aggregation.shard import Shard
 from streams.control.state import Control, Erasure
 from streams.errors import UnavailableError
 from streams.neighbours.graph import Read, Survey
 from streams.wall.keys import key_text
+
+MEMORY_ROWS = 4_000_000
+"""The shards of one process share this many rows in memory, 28 bytes each, between checkpoints."""
 
 
 class ShardReport(msgspec.Struct):
@@ -41,7 +44,7 @@ class Shards:
     def apply(self, partition: int, frame: Frame, offset: int) -> None:
         shard = self.held[partition]
         shard.apply(frame, offset)
-        if shard.unsaved_rows >= MEMORY_ROWS:
+        if shard.unsaved_rows >= MEMORY_ROWS / len(self.held):
             shard.digest(self._control.erasures)  # An embedded window moves with the newest row.
             self.checkpoint(shard)
 

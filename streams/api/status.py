@@ -11,11 +11,7 @@ from streams.wall.sightings import Verdict
 
 
 def summarise(
-    shards: Sequence[ShardReport],
-    control: Control,
-    settings: Settings,
-    lag: int = 0,
-    notices: Iterable[str] = (),
+    shards: Sequence[ShardReport], control: Control, settings: Settings, lag: int = 0, notices: Iterable[str] = ()
 ) -> Status:
     exchanges: dict[str, Counter[str]] = {}
     for shard in shards:

@@ -16,7 +16,7 @@ from streams.api import calls
 from streams.api.checks import checked_campaign, checked_query, checked_time
 from streams.api.node import Node
 from streams.campaigns import answers
-from streams.campaigns.plan import PRESETS, Plan
+from streams.campaigns.plan import MOST_TOP, MOST_TOP_WITH_HOPS, PRESETS, Plan
 from streams.campaigns.seeds import seeds_of
 from streams.control.settings import FIXED
 from streams.control.state import Campaign, Entry, Seed
@@ -175,7 +175,12 @@ def _changed(node: Node, plan: Plan, call: calls.SeedCampaign) -> Plan:
         raise GeosimError("Hops must be 1 or 2, and the decay above 0 and at most 1.")
     if not 0 <= plan.min_strength < math.inf:
         raise GeosimError("The minimum strength must be a number from 0 up.")
-    return msgspec.structs.replace(plan, top=checked_query(plan.metric, plan.timing, plan.top).top)
+    checked_query(plan.metric, plan.timing, plan.top)
+    if plan.top > MOST_TOP or (plan.hops == 2 and not 0 < plan.top <= MOST_TOP_WITH_HOPS):
+        raise GeosimError(
+            f"A campaign's top is at most {MOST_TOP:,}, and with two hops from 1 to {MOST_TOP_WITH_HOPS}."
+        )
+    return plan
 
 
 def _publisher_keys(node: Node, names: Sequence[str]) -> Keys:

@@ -7,6 +7,10 @@ import msgspec
 from scoring.network import Query
 from scoring.reach import Reach
 
+MOST_TOP = 10_000
+"""A seed's update must fit one Kafka message."""
+MOST_TOP_WITH_HOPS = 100
+
 PRESETS: dict[str, dict[str, Any]] = {
     "lookalikes": {"metric": "count_w", "top": 50, "strict": False, "min_strength": 0.0},
     "household": {"metric": "freq_min_w", "top": 3, "strict": True, "hops": 1},
@@ -30,7 +34,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """And so is everyone seen at one of these."""
 
     def reach(self, model: tuple[float, ...]) -> Reach:
-        query = Query(self.metric, self.timing, self.top, model)
+        query = Query(self.metric, self.timing, self.top or MOST_TOP, model)
         return Reach(query, self.min_strength, self.strict, self.decay if self.hops == 2 else 0)
 
     def has_expired(self, now_ms: int) -> bool:

@@ -107,11 +107,7 @@ async def _load_one(
 
 def _plan(sink: Sink, source: Source, options: FileOptions, wall: WallSettings) -> Load:
     """The control entry for loading a source: the earlier one, unless other options may be tried."""
-    given = {
-        "column": sorted(options.columns.items()),
-        "time_format": options.time_format,
-        "time": options.time,
-    }
+    given = {"column": sorted(options.columns.items()), "time_format": options.time_format, "time": options.time}
     new = Load(source.identity, {k: str(v) for k, v in (given | wall_summary(wall)).items()}, 0, version=(0, 0))
     if (old := sink.control.load(source.identity)) is None:
         return new

@@ -79,7 +79,8 @@ class AggregationAgent:
     async def keep_up(self) -> None:
         """Recounts and merges, one at a time, and checkpoints."""
         while True:
-            await asyncio.sleep(TICK_SECONDS)
+            idle = time.monotonic() - self._applied_at > 5
+            await asyncio.sleep(4 * TICK_SECONDS if idle else TICK_SECONDS)
             await self._finish_recoveries()
             if self._recount_is_due():
                 await self._recount()
@@ -91,10 +92,7 @@ class AggregationAgent:
 
     async def _finish_recoveries(self) -> None:
         for number in list(self._shards.recovering):
-            shard, end = (
-                self._shards.held[number],
-                self._ends.get(Partition(self._cluster.topics.rows, number)),
-            )
+            shard, end = (self._shards.held[number], self._ends.get(Partition(self._cluster.topics.rows, number)))
             if end is not None and shard.state.offset >= end:
                 await self._shards.recount(shard)
                 self._shards.recovering.remove(number)

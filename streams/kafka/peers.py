@@ -56,6 +56,8 @@ class Peer:
 
     async def _call(self, call: str, question: object, kind: type[T]) -> T:
         url = self.url + PATH.format(cluster=self._cluster, call=call)
+        if self._session.closed:
+            raise UnavailableError("The workers are sharing out the partitions: try again shortly.")
         try:
             async with self._session.post(url, data=codec.encode(question)) as response:
                 body = await response.read()

@@ -16,11 +16,7 @@ MESSAGE_BYTES = 1_000_000
 
 _RAW = {"retention.ms": str(DAY_MS), "segment.ms": str(DAY_MS // 24)}
 # Superseded values and tombstones hold keys of erased devices, so compaction gets a deadline.
-_COMPACTED = {
-    "cleanup.policy": "compact",
-    "max.compaction.lag.ms": str(DAY_MS),
-    "delete.retention.ms": str(DAY_MS),
-}
+_COMPACTED = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(DAY_MS), "delete.retention.ms": str(DAY_MS)}
 
 
 class Wanted(NamedTuple):

@@ -67,10 +67,7 @@ class WallAgent:
         if not self._partitions:
             return
         starts = await patiently(self._starts)
-        positions, ids = (
-            {at.partition: at.end for at in starts},
-            {at.partition.topic: at.topic_id for at in starts},
-        )
+        positions, ids = ({at.partition: at.end for at in starts}, {at.partition.topic: at.topic_id for at in starts})
         await hand(starts)  # Even an idle source gets a mark in every shard.
         async with Reader(self._cluster.connection.access, positions, ids, renewable=True) as self._reader:
             while True:

@@ -1,11 +1,10 @@
 """One worker: Faust agents over its share of the partitions, and views for the whole cluster."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
-
-import aiohttp
 
 from streams.aggregation.shards import Shards
 from streams.api import status
@@ -42,12 +41,12 @@ async def run(
     if member.access.sasl_username and not member.access.tls:
         log.warning("Without --tls, the SASL login and every record cross the network unencrypted.")
     with closing(Folder(data, create=True)) as folder:
-        async with connect(member, clock) as cluster, peers.new_session(address.token) as session:
+        async with connect(member, clock) as cluster:
             cluster_id = cluster.ids[cluster.topics.rows]
             folder.claim(cluster_id)
             await cluster.agree_as_worker(change=change_settings)
             app = new_app(address, member.topics.prefix, member.access)
-            worker = Worker(cluster, app, folder, wall, session)
+            worker = Worker(cluster, app, folder, wall, address.token)
             add_views(app, Site(worker, worker.is_ready))
             add_peer_view(app, cluster_id, worker.answer_peer)
             async with running(app, address):
@@ -57,16 +56,10 @@ async def run(
 class Worker:
     """A `streams.api.node.Node`."""
 
-    def __init__(self, cluster: Cluster, app: App, folder: Folder, wall: Wall, session: aiohttp.ClientSession) -> None:
+    def __init__(self, cluster: Cluster, app: App, folder: Folder, wall: Wall, token: str | None) -> None:
         self.control, self.settings = cluster.control, cluster.settings
         self.secret, self.clock = cluster.secret, cluster.clock
-        self._cluster, self._app, self._folder, self._wall, self._session = (
-            cluster,
-            app,
-            folder,
-            wall,
-            session,
-        )
+        self._cluster, self._app, self._folder, self._wall, self._token = cluster, app, folder, wall, token
         self._shards = Shards(self.control, self.settings.limits, lambda: self.settings.span(self.clock()))
         self.audit = Audit(folder.path)
         self._term: Term | None = None
@@ -92,23 +85,18 @@ class Worker:
             async with together() as tasks:
                 tasks.start(self._watch())
                 while True:
-                    await self._serve(await self._app.next_assignment())
+                    assignment = await self._app.next_assignment()
+                    # Closing the session also ends any call that still waits on a stalled worker.
+                    async with peers.new_session(self._token) as session:
+                        cluster_id = self._cluster.ids[topics.rows]
+                        await self._serve(assignment, partial(peers.Peer, session, cluster=cluster_id))
         except asyncio.CancelledError:
             for partition in list(self._shards.held):
                 self._shards.release(partition)
             raise
 
-    async def _serve(self, assignment: Assignment) -> None:
-        cluster_id = self._cluster.ids[self._cluster.topics.rows]
-        term = self._term = Term(
-            self._cluster,
-            self._app,
-            self._folder,
-            self._shards,
-            self._wall,
-            assignment,
-            lambda url: peers.Peer(self._session, url, cluster_id),
-        )
+    async def _serve(self, assignment: Assignment, peer: Callable[[str], peers.Peer]) -> None:
+        term = self._term = Term(self._cluster, self._app, self._folder, self._shards, self._wall, assignment, peer)
         log.info("Holding shards %s, as one of %d workers.", term.owned, len(term.members))
         try:
             async with together() as tasks:

@@ -109,9 +109,7 @@ A = TypeVar("A")
 
 
 async def _scatter(
-    hosts: Sequence[Host],
-    questions: Mapping[int, T],
-    ask: Callable[[Host, dict[int, T]], Awaitable[dict[int, A]]],
+    hosts: Sequence[Host], questions: Mapping[int, T], ask: Callable[[Host, dict[int, T]], Awaitable[dict[int, A]]]
 ) -> list[A]:
     """One call to each host that has a part in the questions. The answers come in partition order."""
     parts: dict[Host, dict[int, T]] = {}

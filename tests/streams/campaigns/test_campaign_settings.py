@@ -82,20 +82,20 @@ def test_strict_drops_a_tie_that_crosses_the_cut(store):
     assert audience(store) == union(kept) != union(all_[:3] for all_ in ranked)
 
 
-@pytest.mark.parametrize("top", [0, 4])
+@pytest.mark.parametrize("top", [100, 4])
 def test_a_second_hop_keeps_a_share_of_its_weaker_link(store, top):
     for seed in SEEDS[:12]:
         store.seed("c", [seed], replace=True, hops=2, decay=0.9, top=top, metric="freq_avg_w")
         direct = TRUTH.ranked(seed, "freq_avg_w")
         paths = [
             (far, 0.9 * min(near_strength, far_strength))
-            for near, near_strength, _ in direct[: top or None]
-            for far, far_strength, _ in TRUTH.ranked(near, "freq_avg_w")[: top or None]
+            for near, near_strength, _ in direct[:top]
+            for far, far_strength, _ in TRUTH.ranked(near, "freq_avg_w")[:top]
             if far != seed
         ]
         best, found = union([direct, paths]), audience(store)
         assert found == {device: best[device] for device in found}
-        assert [best[device] for device in found] == pytest.approx(sorted(best.values(), reverse=True)[: top or None])
+        assert [best[device] for device in found] == pytest.approx(sorted(best.values(), reverse=True)[:top])
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -115,6 +115,8 @@ def test_an_explanation_adds_up_to_its_link(store, metric):
         ({"metric": "best"}, "metric must be"),
         ({"top": -1}, "Top"),
         ({"hops": 3}, "Hops"),
+        ({"hops": 2, "top": 0}, "with two hops"),
+        ({"top": 10_001}, "at most 10,000"),
         ({"min_strength": float("nan")}, "minimum strength"),
         ({"expires": "2001-01-01"}, "future"),
         ({"preset": "all"}, "preset"),

@@ -30,7 +30,7 @@ def _tiny_sizes(monkeypatch):
     for module, name, size in [
         (pages, "PAGE_ROWS", 7),
         (runs, "PAGES_AT_ONCE", 2),
-        (shards, "MEMORY_ROWS", 40),
+        (shards, "MEMORY_ROWS", 80),
         (shard, "DEAD_ROWS", 300),
         (frames, "FRAME_ROWS", 5),
         (network, "PAIRS_AT_ONCE", 50),

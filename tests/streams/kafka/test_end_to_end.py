@@ -144,3 +144,14 @@ def test_visits_expire_by_the_clock_while_input_is_idle(cluster, tmp_path):
     assert cluster.latest("neighbours")[f"c/{key('a')}"]["neighbours"] == []
     ahead.write_text(str(14 * SLOT_MS))
     assert [cluster.settled()[name] for name in ("read", "devices", "visits")] == [0, 0, 0]
+
+
+def test_a_list_of_all_neighbours_is_cut_to_fit_a_message(cluster):
+    worker = cluster.start("--partitions", 2)
+    cluster.settled()
+    worker.client.seed("c", ["seed"], top=0, metric="cosine_w")
+    crowds = [[event(f"d{hall}-{n}", f"hall-{hall}") for n in range(9000)] for hall in range(3)]
+    cluster.publish("requests", [*crowds, [event("seed", f"hall-{hall}") for hall in range(3)]])
+    cluster.settled()
+    update = cluster.latest("neighbours")[f"c/{key('seed')}"]
+    assert (len(update["neighbours"]), update["tied"]) == (10_000, 17_000)

@@ -1,0 +1,58 @@
+"""What each released format wrote must open whole. The archives are never made again.
+
+`1.tar.gz` has the `store` folder of `town(1, 60)` with publishers, a campaign `c` of every third device
+with a holdout, and `d7` forgotten; and that cluster's `frames` and `control` records, one a line in hex.
+"""
+
+import tarfile
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import geosim
+from streams.aggregation.frames import Frame
+from streams.control.state import Control
+from streams.embedded.engine import Engine
+from streams.embedded.store import Store, finish
+from streams.storage import codec
+from tests.naive import SECRET, Network, key, town
+
+TRUTH = Network(one for one in town(1, 60) if one[0] != "d7")
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.gz")), ids=lambda path: path.name)
+def released(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def check(store):
+    status = msgspec.to_builtins(store.status())
+    assert {name: status[name] for name in TRUTH.totals} == TRUTH.totals
+    assert status["read"] == len(town(1, 60))
+    TRUTH.check(msgspec.to_builtins(store.neighbours("d8", "cosine_w", "day")), "d8", "cosine_w", "day")
+    assert len(store.export("d8").publishers) == len(store.export("d8").locations)
+    assert store.export("d7").forgotten
+    report = store.show("c")
+    assert (report.plan.top, report.seeds, report.holdout.pairs) == (3, 20, 5)
+    assert report.audience == report.holdout.treated_devices
+
+
+def test_a_store(released):
+    with geosim.open(released / "store", secret=SECRET) as store:
+        check(store)
+        assert store.key("d8") == key("d8")
+
+
+def test_the_row_and_control_topics(released):
+    control = Control()
+    for line in (released / "control").read_text().split():
+        control.read(bytes.fromhex(line))
+    engine = Engine(released / "rebuilt", secret=SECRET)
+    finish(engine.write(list(control._entries.values())))
+    frames = [codec.decode(bytes.fromhex(line), Frame, "A frame") for line in (released / "frames").read_text().split()]
+    finish(engine.deliver((0, frame) for frame in frames))
+    with Store(engine) as store:
+        check(store)
