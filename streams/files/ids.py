@@ -1,6 +1,7 @@
 """Seed and erasure lists as people save them."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +15,12 @@ from streams.wall.ids import canonical_device
 
 _HEADINGS = {"id", "ids", "seed", "seeds", "seedid", "identifier", "uuid"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SOME_ID = re.compile(r"[A-Za-z_-]+( ?[_ -](?i:ids?)|(?<=[a-z])I[Dd]s?)")
+_WORD = re.compile(r"[^\d:]+:?\s*")
+_COMMENT = re.compile(r"\s*(#+(\s|$)|sep=.\s*$)")
 
 Entries = list[tuple[int, str]]
+Rows = list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,55 +63,106 @@ def _json(data: bytes) -> Entries:
 
 
 def _column(name: str, lines: list[str]) -> Entries:
-    lines = ["" if re.match(r"\s*(#(?!N/A|[A-Z/0]+[!?])|sep=.\s*$)", line) else line for line in lines]
+    """A line that only may be a title is an invalid entry, so that the receipt shows every guess."""
+    lines = ["" if _COMMENT.match(line) else line for line in lines]
     top = lines[: delimited.TITLE_LINES]
     separator = max(delimited.SEPARATORS, key=lambda mark: sum(mark in line for line in top))
-    rows = [(at + 1, row or []) for at, row in delimited.rows(lines, separator, None, last=True)[0]]
-    for at, (_, row) in enumerate(rows[: delimited.TITLE_LINES]):
-        if any(map(_is_uuid, row)):
+    rows = _rows(lines, separator)
+    for at, (header_line, header) in enumerate(rows[: delimited.TITLE_LINES]):
+        if any(map(_is_uuid, header)):
             break
-        if (column := _named(row)) is not None:
-            body = [(line, cells) for line, cells in rows[at + 1 :] if cells != row]
-            return [(line, cells[column] if column < len(cells) else "") for line, cells in body]
+        if any(cell.strip().isdigit() for cell in header) or (column := _named(header)) is None:
+            continue
+        if len(header) == 1 and separator == "|":  # then a bar is part of an id, as in auth0|123
+            rows = _rows(lines, ",")
+        body = [(line, cells) for line, cells in rows if line > header_line and cells != header]
+        if not _device_columns(header) and (uuids := _uuid_columns(body[:100])) and column not in uuids:
+            raise _several_columns(name)
+        above = [(line, "") for line, text in _cells(rows[:at], column) if _is_id(text) and not _is_phrase(text)]
+        fitting = [(line, [] if "".join(cells[len(header) :]).strip() else cells) for line, cells in body]
+        return above + _less_margins(_cells(fitting, column), _is_phrase)
     return _unnamed(name, rows)
 
 
+def _rows(lines: list[str], separator: str) -> Rows:
+    return [(at + 1, row or []) for at, row in delimited.rows(lines, separator, None, last=True)[0]]
+
+
+def _cells(rows: Rows, column: int) -> Entries:
+    """A row that starts with # may have been commented out, so it is invalid."""
+    return [(line, row[column] if column < len(row) and row[0].lstrip()[:1] != "#" else "") for line, row in rows]
+
+
 def _named(names: list[str]) -> int | None:
-    """Which heading is the ids', also in the plural."""
+    """Which heading is the ids'."""
     # An unfilled macro, such as {{idfa}}, is an invalid entry and no heading.
     names = ["" if re.match(r"\s*([{\[<%$#@]|__)", name) else name for name in names]
-    singular = [re.sub(r"(?i)s\s*$", "", name) for name in names]
-    usual = [at for at, name in enumerate(singular) if fields.field_named(name) == "device_id"]
-    exact = [at for at in usual if fields.plain(singular[at]) == "deviceid"]
-    found = exact or usual or [at for at, name in enumerate(names) if fields.plain(name) in _HEADINGS]
+    if len(names) == 1 and _SOME_ID.fullmatch(names[0].strip()):
+        return 0
+    found = _device_columns(names) or [at for at, name in enumerate(names) if fields.plain(name) in _HEADINGS]
     if len(found) > 1:
         listed = " and ".join(repr(names[at].strip()) for at in found)
         raise GeosimError(f"The columns {listed} could each hold the ids; call the right one device_id.")
     return found[0] if found else None
 
 
-def _unnamed(name: str, rows: list[tuple[int, list[str]]]) -> Entries:
+def _device_columns(names: list[str]) -> list[int]:
+    """The headings that name a device, also in the plural."""
+    singular = [re.sub(r"(?i)s\s*$", "", name) for name in names]
+    usual = [at for at, name in enumerate(singular) if fields.field_named(name) == "device_id"]
+    return [at for at in usual if fields.plain(singular[at]) == "deviceid"] or usual
+
+
+def _unnamed(name: str, rows: Rows) -> Entries:
     """With no known heading: the only column, or the only one of UUIDs, or UUIDs side by side on a line."""
-    used = {at for _, row in rows for at, cell in enumerate(row) if cell.strip()}
-    uuids = {at for _, row in rows[:1000] for at, cell in enumerate(row) if _is_uuid(cell)}
-    if len(rows) == 1 and uuids == used:
-        return [(rows[0][0], cell) for cell in rows[0][1] if cell.strip()]
-    if len(used) > 1 and len(uuids) != 1:
-        raise GeosimError(f"{name} has several columns; add a header that calls the ids' column device_id.")
-    column = min(uuids or used, default=0)
-    entries = [(line, row[column] if column < len(row) else "") for line, row in rows]
-    if not uuids and not any(" " in text.strip() for _, text in entries[:1]):
-        # One word above nothing but numbers is their heading.
-        headed = len(entries) > 2 and entries[0][1].isalpha() and all(text.isdigit() for _, text in entries[1:100])
-        return entries[headed:]
-    # Words above a list that is otherwise of one kind are its title, not devices.
-    start = next((at for at, (_, text) in enumerate(entries[:10]) if text and not _is_words(text)), 0)
-    kinds = {_is_uuid(text) for _, text in entries[start : start + 100] if canonical_device(text)}
-    return entries[start:] if len(kinds) == 1 else entries
+    columns = {at for _, row in rows for at, cell in enumerate(row) if cell.strip()}
+    if len(columns) > 1:
+        uuids = _uuid_columns(rows)
+        if len(rows) == 1 and uuids == columns:
+            return [(rows[0][0], cell) for cell in rows[0][1] if cell.strip()]
+        if len(uuids) != 1:
+            raise _several_columns(name)
+        columns = uuids
+    entries = _less_margins(_cells(rows, min(columns, default=0)), _is_phrase)
+    ids = [text for _, text in entries[:100] if _is_id(text) and not _is_word(text)]
+    # Among opaque ids, a lone word is as likely an id as a heading.
+    alike = all(map(_is_uuid, ids)) or all(text.strip().isdigit() for text in ids)
+    return _less_margins(entries, _is_word) if alike else entries
 
 
-def _is_words(text: str) -> bool:
-    return canonical_device(text) is not None and (" " in text.strip() or not re.search(r"\d", text))
+def _less_margins(entries: Entries, is_prose: Callable[[str], bool]) -> Entries:
+    """Prose above and below ids that are not like it is a title or a footer, and becomes invalid."""
+    prose = [is_prose(text) for _, text in entries]
+    first, last = (
+        next((at for at in order if not prose[at] and _is_id(entries[at][1])), None)
+        for order in (range(len(entries)), reversed(range(len(entries))))
+    )
+    if first is None or last is None or any(prose[first:last]):
+        return entries
+    return [(line, "" if odd else text) for (line, text), odd in zip(entries, prose, strict=True)]
+
+
+def _several_columns(name: str) -> GeosimError:
+    return GeosimError(f"{name} has several columns; add a header that calls the ids' column device_id.")
+
+
+def _uuid_columns(rows: Rows) -> set[int]:
+    found: set[int] = set()
+    for _, row in rows:
+        found.update([at for at, cell in enumerate(row) if at not in found and len(cell) >= 32 and _is_uuid(cell)])
+    return found
+
+
+def _is_id(text: str) -> bool:
+    return canonical_device(text) is not None
+
+
+def _is_phrase(text: str) -> bool:
+    return " " in text.strip()
+
+
+def _is_word(text: str) -> bool:
+    return bool(_WORD.fullmatch(text)) and _is_id(text) and not _is_uuid(text)
 
 
 def _is_uuid(text: str) -> bool:

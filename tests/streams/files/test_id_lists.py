@@ -14,10 +14,11 @@ A, B = "6513270e-269e-4d37-b2a7-4de452e6b438", "5d9dc9f8-1818-4811-892f-902bd23f
     [
         f"{A}\n{B}",
         f"\ufeffIDFA\r\n{A.upper()}\r\n\r\n {B.replace('-', '')} \r\n",
-        f"Best customers 2026\n\nphones\n{A}\n# the next one asked twice\n{B}\n",
+        f"Best customers 2026\n\nCustomer IDs\n{A}\n# the next one asked twice\n{B}\n",
         f'Export\nname;Device IDs;id\n"Doe; J";{A};1\n;;\nRoe;{B};2\n',
         f"1,{A},x\n2,{B},y\n",
-        f"rank\tphone\n1\t{A}\n2\t{B}\n",
+        f"#\tphone\n1\t{A}\n2\t{B}\n",
+        f"#,idfa\n1,{A}\n2,{B}\n",
         f"{A}, {B}",
         f'"{A}",\r"{B}",\r',
         json.dumps([A, B], indent=1),
@@ -40,7 +41,36 @@ def test_a_first_id_is_not_taken_for_a_heading(desk):
     assert read_ids(desk.save("36070\n5\n")).ids == ["36070", "5"]
 
 
-@pytest.mark.parametrize("text", ["1,2\n3,4\n", f"{A},{B}\n{B},{A}\n", f"idfa,gaid\n{A},{B}\n", A.encode("utf-16")])
+@pytest.mark.parametrize(
+    ("text", "ids", "invalid_lines"),
+    [
+        (f"Best customers\n\nphones\n{A}\n{B}\n2 rows\n", [A, B], [1, 3, 6]),
+        (f"rank,phone\n1,{A}\n2,{B}\n", [A, B], [1]),
+        ("alice\n123\n456\n", ["123", "456"], [1]),
+        ("user\nalice\n123\n456\nTotal: 3\n", ["alice", "123", "456"], [5]),
+        ("123\nuser\n456\n", ["456"], [1]),
+        ("#123\n456\n", ["456"], [1]),
+        (f"device_id\n{A},{B}\n{A}\n", [A], [2]),
+        (f"buyeruid:abc\n{A}\n", ["buyeruid:abc", A], []),
+        ("customer_id\nauth0|1\nauth0|2\n", ["auth0|1", "auth0|2"], []),
+        ("Ann Lee\nBo Yang\n", ["Ann Lee", "Bo Yang"], []),
+    ],
+)
+def test_a_line_in_doubt_is_reported_and_not_dropped_or_made_an_id(desk, text, ids, invalid_lines):
+    assert read_ids(desk.save(text)) == IdList(ids, len(ids) + len(invalid_lines), 0, invalid_lines)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2\n3,4\n",
+        "1,user\n2,admin\n",
+        f"id,phone\n1,{A}\n",
+        f"{A},{B}\n{B},{A}\n",
+        f"idfa,gaid\n{A},{B}\n",
+        A.encode("utf-16"),
+    ],
+)
 def test_an_ambiguous_list_is_refused(desk, text):
     with pytest.raises(GeosimError, match=r"device_id|UTF-8"):
         read_ids(desk.save(text))
