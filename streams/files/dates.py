@@ -22,6 +22,17 @@ _CLOCK = re.compile(
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _YEAR_LAST = re.compile(r"\s*(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?!\d)")
 _ROUNDED = re.compile(r"\s*\d[.,]\d{1,6}[Ee]\+\d+\s*")
+_DIGIT_FORMATS = {
+    6: ("%y%m%d",),
+    8: ("%Y%m%d", "%y%m%d%H"),
+    10: ("%Y%m%d%H",),
+    12: ("%Y%m%d%H%M", "%y%m%d%H%M%S"),
+    14: ("%Y%m%d%H%M%S",),
+    **dict.fromkeys((17, 20), ("%Y%m%d%H%M%S%f",)),
+    19: ("ns",),
+}
+"""How times are written as so many digits."""
+_YEAR_1990, _YEAR_2070 = 631_152e6, 3_155_760e6
 
 Samples = Iterable[tuple[int, Any]]
 """Times as given, each with its line."""
@@ -109,12 +120,24 @@ def settle(name: str, time_format: str | None, sample: Samples, whole: Callable[
     if 2 * len(bad) > len(given):
         line, value = bad[0]
         where = f"The time on line {line} of {name}"
+        advice = _advice([value for _, value in bad])
         if time_format:
-            raise GeosimError(f"{where} does not fit --time-format {time_format}.")
+            raise GeosimError(f"{where} does not fit --time-format {time_format}{f'; {advice}' if advice else ''}.")
         if number(value) > UNREADABLE:
-            raise GeosimError(f"{where} is a number but no plausible epoch; give --time-format, such as %Y%m%d%H.")
+            advice = advice or "give --time-format with s, ms, us, ns or strptime codes"
+            raise GeosimError(f"{where} is a number but no plausible epoch; {advice}.")
         raise GeosimError(f"{where} is not in a known form; give --time-format, such as '%d/%m/%Y %H:%M'.")
     return day_first
+
+
+def _advice(values: list[Any]) -> str | None:
+    """Which format reads most of these numbers as times of our own age."""
+    digits = len(str(values[0]).strip().removesuffix(".0"))
+    for spelling in _DIGIT_FORMATS.get(digits, ()):
+        read = FileTimes("UTC", spelling, None).column(values)
+        if 2 * ((read > _YEAR_1990) & (read < _YEAR_2070)).sum() > len(values):
+            return f"give --time-format {spelling} if it is {'in nanoseconds' if spelling == 'ns' else 'a date'}"
+    return None
 
 
 def _order(name: str, times: Samples) -> bool | None:

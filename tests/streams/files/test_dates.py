@@ -36,8 +36,9 @@ def test_usual_spellings_need_no_option(desk, time):
     [("26052820", "%y%m%d%H"), ("20260528202640738", "%Y%m%d%H%M%S%f"), ("1780000000000000000", "ns")],
 )
 def test_a_number_that_is_no_epoch_needs_a_format(desk, time, time_format):
-    with pytest.raises(GeosimError, match=r"line 2 .* --time-format"):
-        desk.open(table(time))
+    for wrong in (None, "%d/%m/%Y"):
+        with pytest.raises(GeosimError, match=f"line 2 .* give --time-format {time_format} if"):
+            desk.open(table(time), time_format=wrong)
     assert desk.load(desk.open(table(time), time_format=time_format)).slot.tolist() == [SLOT]
 
 
