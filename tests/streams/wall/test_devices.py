@@ -31,6 +31,7 @@ def test_an_id_has_one_canonical_form_alone_and_in_a_column():
         ({"ifa": IFA, "ext": {"ifa_type": "sessionid"}}, {"buyeruid": "0", "id": 77}, "userid:ex:77"),
         ({"ifa": IFA, "ext": {"ifv": IFA.upper()}}, None, None),
         ({"ifa": "buyeruid:B"}, None, None),
+        ({"ifa": "Tv-7Q"}, None, "Tv-7Q"),
         ({}, {"id": "U", "ext": {"eids": [{"mm": 5, "uids": [{"id": "U"}]}]}}, None),
         ({}, {"id": "U", "eids": "unread"}, "userid:ex:U"),
     ],
