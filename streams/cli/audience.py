@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.options import option
 from streams.cli.output import json_lines, say, table
 
@@ -35,13 +35,13 @@ def audience(
     if more_files and not resolve:
         raise click.UsageError("Give one campaign's name.")
     write = exporting.writer_for(out) if out else None
-    with options.client(given) as client:
-        found = client.audience(name, targeted=options.id_list(targeted).ids if targeted else (), min_size=min_size)
+    with objects.client(given) as client:
+        found = client.audience(name, targeted=objects.id_list(targeted).ids if targeted else (), min_size=min_size)
         members, size = found.members, len(found.members)
         beyond = "the seeds and the targeted list" if targeted else "the seeds"
         notes = [f"The audience has {size:,} members, of which {found.added_reach:,} are beyond {beyond}."]
         if resolve:
-            reading = options.file_options(given), options.wall_settings(given)
+            reading = objects.file_options(given), objects.wall_settings(given)
             members, refused = exporting.resolve(client, members, (*resolve, *more_files), *reading, min_size)
             share = f"{len(members):,} of them ({len(members) / max(size, 1):.1%})"
             notes.append(f"{share} were resolved to ids; {refused:,} more were found but have refused.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.measuring import holdout, measure, show_holdout
 from streams.cli.options import option
 from streams.cli.output import json_lines, say, table
@@ -45,9 +45,9 @@ def seed(name: str, file: str | None, as_json: bool, **given: Any) -> None:
     """Make or change a campaign, and add the ids in FILE (- for standard input). Other settings stay as they are."""
     from streams.campaigns.uploading import of_file
 
-    listed = options.id_list(file) if file else None
+    listed = objects.id_list(file, warn=False) if file else None
     settings = {setting: given[setting] for setting in (*_SETTINGS, "publishers", "places", "replace")}
-    with options.client(given, create=True) as client:
+    with objects.client(given, create=True) as client:
         receipt = client.seed(name, listed.ids if listed else (), **settings)
     if listed:
         receipt = of_file(receipt, listed)
@@ -68,8 +68,8 @@ def seed(name: str, file: str | None, as_json: bool, **given: Any) -> None:
 @options.several(options.target, options.as_json)
 def unseed(name: str, file: str, as_json: bool, **given: Any) -> None:
     """Take the ids in FILE (- for standard input) off a campaign's list."""
-    ids = options.id_list(file).ids
-    with options.client(given) as client:
+    ids = objects.id_list(file).ids
+    with objects.client(given) as client:
         receipt = client.unseed(name, ids)
     _report(receipt, as_json, f"{receipt.removed:,} seeds were removed, and {receipt.listed_seeds:,} remain listed.")
 
@@ -79,7 +79,7 @@ def unseed(name: str, file: str, as_json: bool, **given: Any) -> None:
 @options.several(options.target, options.as_json)
 def delete(name: str, as_json: bool, **given: Any) -> None:
     """End a campaign. Its lists and its audience get tombstones."""
-    with options.client(given) as client:
+    with objects.client(given) as client:
         receipt = client.delete(name)
     _report(receipt, as_json, f"{name} was deleted, with its {receipt.removed:,} listed seeds.")
 
@@ -88,7 +88,7 @@ def delete(name: str, as_json: bool, **given: Any) -> None:
 @options.several(options.target, options.as_json)
 def list_(as_json: bool, **given: Any) -> None:
     """List the campaigns."""
-    with options.client(given) as client:
+    with objects.client(given) as client:
         found = client.campaigns()
     if as_json:
         json_lines(found)
@@ -107,8 +107,8 @@ def list_(as_json: bool, **given: Any) -> None:
 @options.several(options.targeted, options.target, options.as_json)
 def show(name: str, targeted: str | None, as_json: bool, **given: Any) -> None:
     """Show a campaign's settings, its reach, and its audience's size against the minimum strength."""
-    with options.client(given) as client:
-        report = client.show(name, targeted=options.id_list(targeted).ids if targeted else ())
+    with objects.client(given) as client:
+        report = client.show(name, targeted=objects.id_list(targeted).ids if targeted else ())
     if as_json:
         json_lines([report])
         return

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streams.api.answers import Receipt
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.output import json_lines, say, table
 from streams.clock import now_ms
 
@@ -30,7 +30,7 @@ def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
     from streams.tuning import tune_process
 
     tune_process()
-    reading = options.file_options(given)
+    reading = objects.file_options(given)
     with _progress_bar() as progress:
         if options.either(given, "data", "broker") == "broker":
             import asyncio
@@ -40,13 +40,13 @@ def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
             log_to_stderr()
             receipt = asyncio.run(
-                kafka.ingest(options.membership(given), open_sources(files, reading), reading, progress)
+                kafka.ingest(objects.membership(given), open_sources(files, reading), reading, progress)
             )
         else:
             from streams.embedded.store import Store
 
-            wall = options.wall_settings(given)
-            with Store(options.engine(given, create=True)) as store:
+            wall = objects.wall_settings(given)
+            with Store(objects.engine(given, create=True)) as store:
                 receipt = store.load(open_sources(files, reading), reading, wall, progress)
     if as_json:
         json_lines([receipt])
@@ -61,8 +61,8 @@ def check(file: str, as_json: bool, **given: Any) -> None:
     """Show how a file would be read. It stores nothing, and prints raw ids and locations."""
     from streams.files.source import open_sources
 
-    wall = options.wall_settings(given)
-    for source in open_sources([file], options.file_options(given)):
+    wall = objects.wall_settings(given)
+    for source in open_sources([file], objects.file_options(given)):
         events = source.check(wall, now_ms())
         if as_json:
             json_lines(events)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.options import option
 from streams.cli.output import json_lines, say, table
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @options.several(options.target, options.as_json)
 def holdout(name: str, share: float, random_seed: int | None, as_json: bool, **given: Any) -> None:
     """Pair similar seeds, and withhold one of each pair, with its neighbours, as a control."""
-    with options.client(given) as client:
+    with objects.client(given) as client:
         summary = client.hold_out(name, share, random_seed=random_seed)
     if as_json:
         json_lines([summary])
@@ -39,9 +39,9 @@ def measure(name: str, exposures: str, conversions: str, attribution_days: float
     """Count direct and through-neighbour conversions, and estimate the lift over the controls."""
     from streams.files.identified import timed_ids
 
-    reading, wall = options.file_options(given), options.wall_settings(given)
+    reading, wall = objects.file_options(given), objects.wall_settings(given)
     shown, bought = (timed_ids(file, reading, wall) for file in (exposures, conversions))
-    with options.client(given) as client:
+    with objects.client(given) as client:
         found = client.measure(name, shown.events, bought.events, attribution_days=attribution_days)
     found.notes += [*shown.notes, *bought.notes]
     if as_json:

@@ -1,23 +1,12 @@
-"""Options that several commands share, and the objects that they stand for."""
+"""Options that several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from streams.environment import read_secret
-from streams.errors import GeosimError
-
-if TYPE_CHECKING:
-    from streams.api.client import Client
-    from streams.embedded.engine import Engine
-    from streams.files.ids import IdList
-    from streams.files.source import FileOptions
-    from streams.kafka.cluster import Membership
-    from streams.kafka.topics import Topics
-    from streams.wall.settings import WallSettings
-    from streams.web.server import Address
 
 F = TypeVar("F", bound=Callable[..., Any])
 Given = dict[str, Any]
@@ -126,10 +115,6 @@ reading = several(
     wall,
 )
 targeted = option("--targeted", metavar="FILE", help="Ids that you reach already, which add no reach.")
-_WALL = (
-    *("location", "cell_resolution", "location_bits", "tcf_vendor", "exclude_ranges", "sensitive_places"),
-    *("exchanges", "since", "until", "timezone", "decoder", "live_cities"),
-)
 
 
 def either(given: Given, first: str, second: str) -> str:
@@ -146,93 +131,3 @@ def require(given: Given, *names: str) -> None:
     for name in names:
         if given[name] is None:
             raise click.UsageError(f"Give --{name}.")
-
-
-def pairs(flag: str, values: Iterable[str]) -> dict[str, str]:
-    found = {}
-    for value in values:
-        name, _, found[name] = value.partition("=")
-        if not name:
-            raise click.UsageError(f"{flag} needs a name before the equals sign.")
-    return found
-
-
-def client(given: Given, *, create: bool = False) -> "Client":
-    if either(given, "data", "url") == "url":
-        from streams.api.remote import Remote
-
-        return Remote(given["url"], given["token"])
-    from streams.embedded.store import Store
-
-    return Store(engine(given, create=create))
-
-
-def engine(given: Given, *, create: bool) -> "Engine":
-    from streams.embedded.engine import Engine
-
-    return Engine(
-        given["data"],
-        create=create,
-        secret=given["secret"],
-        window=given.get("window"),
-        limits=given_limits(given),
-    )
-
-
-def file_options(given: Given) -> "FileOptions":
-    from streams.files.source import FileOptions
-
-    if any("=" not in column for column in given["columns"]):
-        raise click.UsageError("--column takes FIELD=NAME, such as place=device_ip.")
-    columns = pairs("--column", given["columns"])
-    return FileOptions(columns=columns, time_format=given["time_format"], time=given["time"])
-
-
-def id_list(file: str) -> "IdList":
-    from streams.files.ids import read_ids
-
-    if not (listed := read_ids(file)).ids:
-        raise GeosimError(f"{file} holds no usable device id.")
-    return listed
-
-
-def wall_settings(given: Given) -> "WallSettings":
-    from streams.wall.settings import WallSettings
-
-    return WallSettings.from_options(**{name: given[name] for name in _WALL if given[name] is not None})
-
-
-def topics(given: Given) -> "Topics":
-    from streams.kafka.topics import Topics
-
-    return Topics(given["prefix"], pairs("--input", given.get("inputs", ())))
-
-
-def membership(given: Given) -> "Membership":
-    from streams.kafka.adapter.connection import Access
-    from streams.kafka.adapter.tls import Tls
-    from streams.kafka.cluster import Membership
-    from streams.wall.keys import Secret
-
-    if given["secret"] is None:
-        raise GeosimError(
-            "A cluster needs a secret: set GEOSIM_SECRET to 64 hex digits, as from `openssl rand -hex 32`."
-        )
-    if given["sasl_username"]:
-        require({"sasl-password": given["sasl_password"]}, "sasl-password")
-    files = [given[f"tls_{name}"] for name in ("ca", "cert", "key", "key_password")]
-    tls = Tls(*files) if given["tls"] or any(files) else None
-    login = given["sasl_mechanism"], given["sasl_username"], given["sasl_password"]
-    access = Access(given["broker"], *login, tls, given["replication_factor"])
-    shared = given["partitions"], given["window"], given_limits(given)
-    return Membership(access, topics(given), Secret(given["secret"]), wall_settings(given), *shared)
-
-
-def address(given: Given) -> "Address":
-    from streams.web.server import Address
-
-    return Address(given["web_host"], given["web_port"], given["token"], given.get("advertise"), given["read_token"])
-
-
-def given_limits(given: Given) -> dict[str, int]:
-    return {name.removeprefix("max_"): value for name, value in given.items() if name.startswith("max_") and value}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streams.api.calls import GetPlaces
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.options import Given, option
 from streams.cli.output import json_lines, say
 from streams.errors import GeosimError
@@ -146,12 +146,12 @@ def _analysed(files: Sequence[str], given: Given, atlas: "Atlas | None") -> Plac
             raise GeosimError(f"{asked['lists']} holds no lists of cities.")
         asked["lists"] = lists
     if not (files and atlas):
-        with options.client(given) as client:
+        with objects.client(given) as client:
             return client.places(**asked)
     from streams.places.analysis import analyse
     from streams.places.files import read_flows
 
-    reading = options.file_options(given), options.wall_settings(given)
+    reading = objects.file_options(given), objects.wall_settings(given)
     flows, notes = read_flows(files, *reading, atlas, given["min_visits"], given["crawler_rows"])
     return analyse(flows, GetPlaces(**asked), atlas, notes)
 

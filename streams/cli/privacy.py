@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.options import option
 from streams.cli.output import json_lines, say, table
 from streams.errors import GeosimError
@@ -19,7 +19,7 @@ from streams.errors import GeosimError
 def forget(ids: tuple[str, ...], file: str | None, as_json: bool, **given: Any) -> None:
     """Erase devices for good: what is held, and whatever comes later."""
     if file is not None:
-        listed = options.id_list(file)
+        listed = objects.id_list(file, warn=False)
         if listed.invalid_lines:
             raise GeosimError(
                 f"Line {listed.invalid_lines[0]} of {file} is no usable device id, so nothing was erased."
@@ -27,7 +27,7 @@ def forget(ids: tuple[str, ...], file: str | None, as_json: bool, **given: Any) 
         ids = (*ids, *listed.ids)
     if not ids:
         raise click.UsageError("Give the ids to forget, or a --file of them.")
-    with options.client(given) as client:
+    with objects.client(given) as client:
         receipt = client.forget(ids)
     if as_json:
         json_lines([receipt])
@@ -44,7 +44,7 @@ def forget(ids: tuple[str, ...], file: str | None, as_json: bool, **given: Any) 
 @options.as_json
 def export(device: str, as_json: bool, **given: Any) -> None:
     """Show everything held about one device, for an access request."""
-    with options.client(given) as client:
+    with objects.client(given) as client:
         held = client.export(device)
     if as_json:
         json_lines([held])
@@ -76,8 +76,8 @@ def inherit_erasures(as_json: bool, **given: Any) -> None:
         "secret": given["old_secret"],
     }
     with (
-        options.client(old | {"token": given["old_token"] or given["token"]}) as before,
-        options.client(given, create=True) as after,
+        objects.client(old | {"token": given["old_token"] or given["token"]}) as before,
+        objects.client(given, create=True) as after,
     ):
         count = after.inherit_erasures(before, old_secret=given["old_secret"], new_secret=given["secret"])
     if as_json:

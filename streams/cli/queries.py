@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from streams.api.answers import Status
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.options import option
 from streams.cli.output import json_lines, say, table
 
@@ -25,7 +25,7 @@ def key(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
     elif given["data"] is None and given["url"] is None:
         raise click.UsageError("Set GEOSIM_SECRET, or give --data or --url.")
     else:
-        with options.client(given) as client:
+        with objects.client(given) as client:
             keys = client.keys(ids)
     if as_json:
         json_lines({"device": one} for one in keys)
@@ -45,7 +45,7 @@ def neighbours(
     ids: tuple[str, ...], metric: str, timing: str, top: int, keys: bool, as_json: bool, **given: Any
 ) -> None:
     """List the devices that share locations with these, strongest first."""
-    with options.client(given) as client:
+    with objects.client(given) as client:
         lists = client.neighbours_of(
             () if keys else ids, keys=ids if keys else (), metric=metric, timing=timing, top=top
         )
@@ -78,7 +78,7 @@ def explain(
 ) -> None:
     """Show why a device is linked to a neighbour, whose key is as `neighbours` prints it."""
     pair, raw = (device, neighbour), 0 if keys else 2 if ids else 1
-    with options.client(given) as client:
+    with objects.client(given) as client:
         found = client.explain(pair[:raw], keys=pair[raw:], metric=metric, timing=timing)
     if as_json:
         json_lines([found])
@@ -98,7 +98,7 @@ def explain(
 @options.as_json
 def status(as_json: bool, **given: Any) -> None:
     """Show what has been read, what is held, and how far the outputs are behind."""
-    with options.client(given) as client:
+    with objects.client(given) as client:
         found = client.status()
     if as_json:
         json_lines([found])

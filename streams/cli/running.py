@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.options import option
 from streams.cli.output import json_lines, say
 from streams.errors import GeosimError
@@ -25,7 +25,7 @@ def demo(devices: int, seeds: int, seconds: float | None, as_json: bool, **given
     from streams.cli.demo import show
 
     any_port = click.get_current_context().get_parameter_source("web_port") == click.core.ParameterSource.DEFAULT
-    shown = show(devices, seeds, seconds, options.address(given), any_port=any_port, as_json=as_json)
+    shown = show(devices, seeds, seconds, objects.address(given), any_port=any_port, as_json=as_json)
     _until_signalled(shown, given["log_format"])
 
 
@@ -37,7 +37,7 @@ def demo(devices: int, seeds: int, seconds: float | None, as_json: bool, **given
 def worker(change_settings: bool, **given: Any) -> None:
     """Run one worker on Kafka. Start more with the same settings to scale."""
     options.require(given, "broker", "data")
-    member, address = options.membership(given), options.address(given)
+    member, address = objects.membership(given), objects.address(given)
     from streams.kafka.worker import run
     from streams.tuning import tune_process
 
@@ -50,10 +50,10 @@ def worker(change_settings: bool, **given: Any) -> None:
 def serve(**given: Any) -> None:
     """Serve the web views on an embedded store."""
     options.require(given, "data")
-    address = options.address(given)
+    address = objects.address(given)
     from streams.web.serve import serve
 
-    with closing(options.engine(given, create=False)) as engine:
+    with closing(objects.engine(given, create=False)) as engine:
         _until_signalled(serve(engine, address), given["log_format"])
 
 
@@ -68,7 +68,7 @@ def topics(as_json: bool, **given: Any) -> None:
     from streams.kafka.cluster import DEFAULT_WINDOW
     from streams.kafka.topics import DEFAULT_PARTITIONS
 
-    names = options.topics(given)
+    names = objects.topics(given)
     wanted = names.wanted(given["partitions"] or DEFAULT_PARTITIONS, parse_window(given["window"] or DEFAULT_WINDOW))
     acls = names.acls(wanted)
     copies = given["replication_factor"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from scoring.slots import TIMINGS
-from streams.cli import options
+from streams.cli import objects, options
 from streams.cli.options import PATH, Given, option
 from streams.cli.output import json_lines
 
@@ -64,7 +64,7 @@ def traffic(**given: Any) -> None:
     from streams.wall.keys import Secret
     from streams.wall.wall import Wall
 
-    reading, wall = options.file_options(given), Wall(Secret(PASSING_SECRET), options.wall_settings(given))
+    reading, wall = objects.file_options(given), Wall(Secret(PASSING_SECRET), objects.wall_settings(given))
     _emit("Traffic", traffic.study(open_sources(given["files"], reading), wall), given)
 
 
@@ -144,7 +144,7 @@ def use(file: Path | None, shipped: bool, **given: Any) -> None:
 
 
 def _install(model: tuple[float, ...], given: Given) -> None:
-    with options.client({name: given[name] for name in ("data", "url", "secret", "token")}) as client:
+    with objects.client({name: given[name] for name in ("data", "url", "secret", "token")}) as client:
         client.use_model(model)
     click.echo(f"`match` is now scored with the {'fitted' if model else 'shipped'} weights.", err=True)
 
@@ -158,15 +158,15 @@ def _data(given: Given) -> "Data":
         from streams.files.source import open_sources
         from streams.wall.keys import Secret
 
-        sources = open_sources(given["files"], options.file_options(given))
+        sources = open_sources(given["files"], objects.file_options(given))
         secret = Secret(given["secret"] or data.PASSING_SECRET)
-        return data.from_files(sources, options.wall_settings(given), secret, options.given_limits(given))
+        return data.from_files(sources, objects.wall_settings(given), secret, objects.given_limits(given))
     for unused in options.reading(click.Command(None)).params:
         if _typed(str(unused.name)):
             raise click.UsageError(f"{unused.opts[0]} is for files: a store holds what was read when it was loaded.")
-    engine = options.engine({"data": given["data"], "secret": given["secret"]}, create=False)
+    engine = objects.engine({"data": given["data"], "secret": given["secret"]}, create=False)
     try:
-        return data.from_store(engine, options.given_limits(given))
+        return data.from_store(engine, objects.given_limits(given))
     finally:
         engine.close()
 

@@ -72,6 +72,11 @@ def test_a_list_that_matches_nothing_is_kept_but_exits_non_zero(data):
     assert (done.returncode, receipt["invalid_lines"], receipt["duplicate"], receipt["seeds"]) == (1, [3], 1, 2)
 
 
+def test_a_command_with_no_receipt_for_its_list_warns_of_invalid_lines(data, tmp_path):
+    (tmp_path / "list").write_text("Last week\nd0\n")
+    assert "the first being line 1" in command("campaign", "show", "c", "--targeted", tmp_path / "list", *data).stderr
+
+
 def test_an_audience_as_csv_and_parquet(data, tmp_path):
     members = answer("audience", "c", *data)
     for name in "a.csv", "a.parquet":
