@@ -25,6 +25,7 @@ from streams.wall.sightings import Verdict
 from streams.wall.times import dated
 
 BLOCK_ROWS = 65_536
+_FORMATTED = re.compile(r"\d+[.,]0+|[1-9]\d?\d?([,.\s]\d{3}){1,2}")
 
 
 @dataclass(slots=True)
@@ -88,7 +89,14 @@ class Table(Format):
                     f"The column {self.names['ip']!r} of {self.name} holds no IP addresses. "
                     f"If its values are opaque ids, give --column place={self.names['ip']}."
                 )
-        if "count" in self.chosen and pa.types.is_string(self.first.columns["count"].type):
+        for field in ("device_id", "place"):
+            given_ids = _sampled(self.first, field) if field in found and _is_text(self.first.columns[field]) else ()
+            if line := next((line for line, text in given_ids if _FORMATTED.fullmatch(text)), 0):
+                self.notes.append(
+                    f"The {field} on line {line} looks like a formatted number. Ids are text, "
+                    "so 1234.0 and 1,234 are not 1234."
+                )
+        if "count" in self.chosen and _is_text(self.first.columns["count"]):
             for line, text in _sampled(self.first, "count"):
                 if re.fullmatch(r"\s*[1-9]\d?\d?\.\d{3}\s*", text):
                     raise GeosimError(
@@ -142,6 +150,10 @@ def _cast(column: pa.Array, to: pa.DataType) -> pa.Array | None:
         column[:8].cast(to)  # failing is slow, so it is better done on a few values
         return column.cast(to)
     return None
+
+
+def _is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type))
 
 
 def _is_instant(column: pa.Array) -> bool:

@@ -117,3 +117,10 @@ def test_a_file_of_ids_and_times_can_be_read_without_a_location(desk):
     [judged] = opened.judged(Rules(WallSettings()), desk.now)
     assert judged.verdict.tolist() == [Verdict.NO_LOCATION, Verdict.OPT_OUT]
     assert judged.time.tolist() == [1_780_000_000_000, 1_780_000_001_000]
+
+
+def test_ids_that_a_spreadsheet_formatted_get_a_note(desk):
+    notes = " ".join(desk.open("user;venue\n360;7\n361.0;11,711\n").notes)
+    assert "device_id on line 3 looks like a formatted number" in notes
+    assert "place on line 3" in notes
+    assert "formatted" not in " ".join(desk.open("user;venue\n360;11711\n").notes)
