@@ -11,7 +11,8 @@ from streams.wall.columns import Mask, Numbers, per_value
 from streams.wall.events import Area, Events
 from streams.wall.places import on_earth
 
-# Where geolocation services put an address of which they know only the country.
+# Where an address of which only the country is known gets put. Most are MaxMind's, as seen in published
+# GeoIP lookups that name no city; the further ones for the US, DE, FR and IN are geocoders' country centres.
 _CENTROIDS = (
     *((37.751, -97.822), (37.0902, -95.7129), (39.8283, -98.5795), (39.76, -98.5), (39.7837, -100.4459)),  # US
     *((43.6319, -79.3716), (19.4371, -99.0111), (-22.8305, -43.2192), (-33.494, 143.2104)),  # CA, MX, BR, AU
