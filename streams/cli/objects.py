@@ -69,7 +69,7 @@ def id_list(file: str, *, warn: bool = True) -> "IdList":
     from streams.files.ids import read_ids
 
     if not (listed := read_ids(file)).ids:
-        raise GeosimError(f"{file} holds no usable device id.")
+        raise GeosimError(f"{file} holds no usable device id; placeholders and rounded numbers (1.2E+15) are none.")
     if warn and (lines := listed.invalid_lines):
         click.echo(f"Invalid lines of {file} were left out: {len(lines):,}, the first being line {lines[0]}.", err=True)
     return listed

@@ -17,7 +17,7 @@ _HEADINGS = {"id", "ids", "seed", "seeds", "seedid", "identifier", "uuid"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SOME_ID = re.compile(r"[A-Za-z_-]+( ?[_ -](?i:ids?)|(?<=[a-z])I[Dd]s?)")
 _WORD = re.compile(r"[^\d:]+:?\s*")
-_COMMENT = re.compile(r"\s*(#+(\s|$)|sep=.\s*$)")
+_COMMENT = re.compile(r"\s*(#+(\s|$)|(sep=.|```\w*)\s*$)")
 
 Entries = list[tuple[int, str]]
 Rows = list[tuple[int, list[str]]]

@@ -20,6 +20,7 @@ A, B = "6513270e-269e-4d37-b2a7-4de452e6b438", "5d9dc9f8-1818-4811-892f-902bd23f
         f"#\tphone\n1\t{A}\n2\t{B}\n",
         f"#,idfa\n1,{A}\n2,{B}\n",
         f"{A}, {B}",
+        f"```csv\n{A}\n{B}\n```\n",
         f'"{A}",\r"{B}",\r',
         json.dumps([A, B], indent=1),
         f'{{"device_id": "{A}"}}\n{{"device_id": "{B}"}}',
