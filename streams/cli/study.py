@@ -55,7 +55,8 @@ def study() -> None:
 
 
 @study.command()
-@options.several(click.argument("files", nargs=-1, required=True, metavar="FILE..."), _output, options.reading)
+@click.argument("files", nargs=-1, metavar="FILE...")
+@options.several(option("--data", hidden=True), _output, options.reading)
 def traffic(**given: Any) -> None:
     """Fields and volumes by exchange, IFA overlap and the quality of coordinates."""
     from streams.files.source import open_sources
@@ -64,6 +65,8 @@ def traffic(**given: Any) -> None:
     from streams.wall.keys import Secret
     from streams.wall.wall import Wall
 
+    if not given["files"]:
+        raise click.UsageError("This study needs FILE..., as a store does not keep what requests carried.")
     reading, wall = objects.file_options(given), Wall(Secret(PASSING_SECRET), objects.wall_settings(given))
     _emit("Traffic", traffic.study(open_sources(given["files"], reading), wall), given)
 

@@ -13,7 +13,7 @@ from streams.clock import now_ms
 from streams.files.source import Source
 from streams.studies.carried import Carried, carried
 from streams.wall.columns import Memo, is_null, number, numbers, per_value
-from streams.wall.ids import ifa_id
+from streams.wall.ids import NAMESPACES
 from streams.wall.places import on_earth
 from streams.wall.rules import Judged
 from streams.wall.sightings import Verdict
@@ -67,7 +67,7 @@ class Tally:
         self._count("field", "device_id", exchange[judged.device.astype(bool)])
         self._count("field", "publisher", exchange[judged.publisher.astype(bool)])
         accepted = sealed.verdict == Verdict.ACCEPT
-        is_ifa = per_value(lambda text: ifa_id(text) is not None, judged.device[accepted], np.int32)
+        is_ifa = per_value(lambda text: not text.startswith(NAMESPACES), judged.device[accepted], np.int32)
         self.devices.append(_rows(sealed.device[accepted], exchange[accepted].astype(np.uint64), is_ifa))
         return sealed.offset, exchange, sealed.device * accepted
 

@@ -18,7 +18,7 @@ _JUNK = re.compile(
 )
 _UNPRINTABLE = re.compile("[\x00-\x08\ud800-\udfff\ufffd]")
 _UUID = re.compile(r"\{?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})\}?")
-_NAMESPACES = ("dpidsha1:", "dpidmd5:", "buyeruid:", "userid:")
+NAMESPACES = ("dpidsha1:", "dpidmd5:", "buyeruid:", "userid:")
 _HASHES = {"dpidsha1": ("sha1", re.compile("[0-9a-f]{40}")), "dpidmd5": ("md5", re.compile("[0-9a-f]{32}"))}
 
 
@@ -46,7 +46,7 @@ def canonical_device(text: str) -> str | None:
 
 def device_forms(canonical: str) -> list[str]:
     """The id, then each hashed form under which the same IFA may arrive."""
-    if canonical.startswith(_NAMESPACES):
+    if canonical.startswith(NAMESPACES):
         return [canonical]
     return [canonical, *(f"{kind}:{digest}" for kind in _HASHES for digest in _digests(kind, canonical))]
 
@@ -62,7 +62,7 @@ def opaque(text: str) -> str | None:
 def ifa_id(text: str) -> str | None:
     """An IFA is spelled as a flat id is, but zeros of any length are none, nor can it claim a namespace."""
     device = None if is_zeroed(text) else canonical_device(text)
-    return None if device is None or device.startswith(_NAMESPACES) else device
+    return None if device is None or device.startswith(NAMESPACES) else device
 
 
 def hashed_id(kind: str, text: str) -> str | None:

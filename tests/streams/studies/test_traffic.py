@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 
+import click
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
@@ -64,3 +65,12 @@ def test_flat_events_in_each_format(form, run, write, tmp_path):
     assert {name for name, share in found["exchanges"]["x"]["fields"].items() if share} == {
         *("device_id", "ifa", "os", "coordinates", "ip")
     }
+
+
+def test_a_flat_id_of_zero_counts_as_an_ifa(run, write):
+    assert run("study", "traffic", write("user,venue,ssp", "0,p,x"), "--json")["exchanges"]["x"]["ifas"] == 1
+
+
+def test_a_store_is_refused_with_the_reason(run, tmp_path):
+    with pytest.raises(click.UsageError, match="a store does not keep"):
+        run("study", "traffic", "--data", tmp_path)
