@@ -23,9 +23,9 @@ from scoring.studies.labels import Labelled, split
 from scoring.studies.memory import MemoryGraph, sample
 from scoring.studies.same_user import Ties, intervals, judge
 from scoring.visits import Visits
-from streams.cli.output import say, table
 from streams.embedded.store import finish
 from streams.files.source import FileOptions, open_sources
+from streams.reports.output import say, table
 from streams.studies.data import PASSING_SECRET, from_files
 from streams.studies.inputs import read_pairs
 from streams.traffic import Traffic

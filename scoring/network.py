@@ -3,6 +3,7 @@
 Nothing is stored per pair of devices: pairs are formed here, a bounded number at a time.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -17,6 +18,12 @@ from scoring.ranking import Ranking, rank
 from scoring.visits import Visits
 
 PAIRS_AT_ONCE = 1 << 15
+MOST_ENTRIES = 20_000_000
+"""What users may ask for in all the lists of one call, at 24 bytes each."""
+
+
+class TooLargeError(Exception):
+    """The answer would have too many entries."""
 
 
 class Query(NamedTuple):
@@ -47,7 +54,7 @@ class Graph(Protocol):
         """`n_i` of each token, as `Visits.degrees` gives it."""
 
 
-async def neighbours(graph: Graph, seeds: Keys, query: Query) -> tuple[Ranking, Visits]:
+async def neighbours(graph: Graph, seeds: Keys, query: Query, most: float = math.inf) -> tuple[Ranking, Visits]:
     """The lists of sorted, distinct seeds, and the seeds' own profiles."""
     metric = METRICS[query.metric]
     links, profiles = await _link(graph, seeds, query.timing)
@@ -55,7 +62,7 @@ async def neighbours(graph: Graph, seeds: Keys, query: Query) -> tuple[Ranking, 
     norms = await _Norms.read(graph, links, metric, query.timing) if metric.needs_profiles else None
     weight = weights(graph.devices, links.popularity)
 
-    lists = []
+    lists, entries = [], 0
     for pairs in links.pairs(seeds, PAIRS_AT_ONCE):
         x, y = links.seed_count[pairs.mine], links.visitor_count[pairs.theirs]
         seed, neighbour = pairs.seed_number, pairs.neighbour_number
@@ -69,6 +76,8 @@ async def neighbours(graph: Graph, seeds: Keys, query: Query) -> tuple[Ranking, 
         freq_min = pairs.total(np.minimum(x, y)).astype(np.int64)
         size, device = len(seeds[pairs.seeds]), links.devices[neighbour]
         lists.append(rank(size, pairs.seed, device, strength, freq_min, pairs.shared, query.top))
+        if (entries := entries + len(lists[-1].device)) > most:
+            raise TooLargeError
     return Ranking.join(lists), profiles
 
 

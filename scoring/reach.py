@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoring.arrays import Floats, Keys, groups, order, ranges, ranks
-from scoring.network import Graph, Query, neighbours
+from scoring.network import MOST_ENTRIES, Graph, Query, TooLargeError, neighbours
 from scoring.ranking import Ranking, rank
 from scoring.visits import Visits
 
@@ -19,13 +19,18 @@ class Reach(NamedTuple):
     decay: float = 0
     """What a second hop keeps of its weaker link. 0 stays at one hop."""
 
+    @property
+    def entries(self) -> int:
+        """The most that one seed can take while it is scored, given a top."""
+        return self.query.top * (self.query.top + 1 if self.decay else 1)
+
 
 async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
     """As `neighbours`, for a campaign."""
     if reach.decay:
         ranking, profiles = await _two_hops(graph, seeds, reach)
     else:
-        ranking, profiles = await neighbours(graph, seeds, reach.query)
+        ranking, profiles = await neighbours(graph, seeds, reach.query, MOST_ENTRIES)
     keep = ranking.strength >= reach.min_strength
     if reach.strict:
         keep &= ranking.strength > np.where(ranking.tied > 0, _weakest(ranking), -1).repeat(ranking.sizes)
@@ -34,11 +39,13 @@ async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visit
 
 async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
     """A device's strength is the best of its own link and its paths through the seed's top neighbours."""
-    direct, profiles = await neighbours(graph, seeds, reach.query)
+    direct, profiles = await neighbours(graph, seeds, reach.query, MOST_ENTRIES)
     seed, first = direct.seed, np.arange(len(direct.device))
     middles, middle = ranks(direct.device)
-    onward, _ = await neighbours(graph, middles, reach.query)
+    onward, _ = await neighbours(graph, middles, reach.query, MOST_ENTRIES)
     sizes = onward.sizes[middle]
+    if sizes.sum() > MOST_ENTRIES:
+        raise TooLargeError
     second, first = ranges((onward.sizes.cumsum() - onward.sizes)[middle], sizes), first.repeat(sizes)
     away = onward.device[second] != seeds[seed[first]]
     first, second = first[away], second[away]

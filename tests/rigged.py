@@ -1,7 +1,8 @@
 """The `geosim` command with faults wired in from the environment. The product has no such switches.
 
 RIG_CLOCK names a file with milliseconds to add to the clock. RIG_SMALL makes checkpoints and merges
-frequent. RIG_NO_FILTER switches the duplicate filter off. RIG_CRASH names a file: once that holds the
+frequent. RIG_ROLL sets how often segments are rolled.
+RIG_NO_FILTER switches the duplicate filter off. RIG_CRASH names a file: once that holds the
 name of one of POINTS, the process is killed the next time it gets there.
 """
 
@@ -72,6 +73,10 @@ def main():
     if os.environ.get("RIG_SMALL"):
         shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 4000, 64, 1000
         shard.DEAD_ROWS = 0
+    if seconds := os.environ.get("RIG_ROLL"):
+        from streams.kafka import worker
+
+        worker.ROLL_SECONDS = float(seconds)
     if os.environ.get("RIG_NO_FILTER"):
         frames.Frame.rows_before = lambda *_: 0
     if os.environ.get("RIG_CRASH"):

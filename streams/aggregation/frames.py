@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from scoring.arrays import Column, Keys
-from scoring.slots import UNDATED
 from streams.storage.codec import narrow
 from streams.wall.sightings import Sightings, Verdict
 
@@ -96,8 +95,6 @@ def cut(
         *(column.ravel()[by_shard] for column in (kind, key, other)),
         *(column[event] for column in (sightings.slot, narrow(sightings.count), narrow(sightings.exchange))),
     )
-    # Without a window no counter expires, so one slot of arrival does for all.
-    arrived = arrived if oldest > UNDATED else UNDATED
 
     for number, (first, last) in enumerate(zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)):
         position = (start, 0)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoring.arrays import Column, Keys, Mask, among, distinct, find
+from scoring.slots import UNDATED
 from scoring.visits import Visits
 from streams.aggregation.erasures import Erasures
 from streams.aggregation.frames import KEPT, Frame, Kind
@@ -26,17 +27,21 @@ def take(frames: Sequence[tuple[Frame, int]], ledger: Ledger, erasures: Erasures
     def column(of: Callable[[Frame], Column]) -> Column:
         return np.concatenate([of(frame)[replayed:] for frame, replayed in frames])
 
+    def each(of: Callable[[Frame], int]) -> Column:
+        return np.repeat([of(frame) for frame, _ in frames], [len(frame.kind) - replayed for frame, replayed in frames])
+
     def label(frame: Frame) -> Column:
-        return np.take(
-            [labels.setdefault((frame.arrived, name), len(labels)) for name in frame.exchanges], frame.exchange
-        )
+        # Without a window no counter expires, so one slot of arrival does for all.
+        arrived = frame.arrived if frame.oldest > UNDATED else UNDATED
+        return np.take([labels.setdefault((arrived, name), len(labels)) for name in frame.exchanges], frame.exchange)
 
     kind, count = column(lambda frame: frame.kind), column(lambda frame: frame.count).astype(np.int64)
     rows = Visits(column(lambda frame: frame.key), column(lambda frame: frame.other), column(lambda f: f.slot), count)
-    oldest = np.repeat(
-        [frame.oldest for frame, _ in frames], [len(frame.kind) - replayed for frame, replayed in frames]
-    )
+    oldest, latest = each(lambda frame: frame.oldest), each(lambda frame: frame.arrived + 1)
     verdict = erasures.verdicts(np.where(kind == Kind.VISITOR, rows.other, rows.key), rows.slot, oldest)
+    # The wall goes by a record's own timestamp. A wild one must not make rows that never expire, or bar consent.
+    verdict[rows.slot > latest] = Verdict.FUTURE
+    np.minimum(rows.slot, latest, out=rows.slot, casting="same_kind")
     refusal = kind == Kind.REFUSAL
     dropped = refusal | (kind == Kind.DROP)
     verdict[dropped] = rows.other[dropped]

@@ -10,7 +10,7 @@ from streams.aggregation.frames import Kind
 from streams.api import answers
 from streams.api.checks import checked_ids
 from streams.api.node import Node
-from streams.campaigns.measuring import drop_from_groups
+from streams.campaigns.groups import drop_forgotten
 from streams.control.state import Erasure
 from streams.errors import GeosimError
 from streams.wall.ids import device_forms
@@ -27,7 +27,7 @@ async def forget(node: Node, ids: Sequence[str]) -> answers.ForgetReceipt:
     for campaign in node.control.campaigns:
         found |= among(keys, node.control.seeds(campaign))
     await node.write(_erasures(blocks))
-    await drop_from_groups(node, distinct(keys))
+    await drop_forgotten(node)
 
     devices, start = [], 0
     for some in forms:
@@ -45,6 +45,7 @@ async def inherit(node: Node, erasures: answers.ErasureList) -> int:
     except ValueError:
         raise GeosimError("An erasure's block must be 32 hex digits.") from None
     await node.write(_erasures(blocks))
+    await drop_forgotten(node)
     await node.purge()
     return len(erasures.blocks)
 

@@ -1,40 +1,21 @@
 """What answering a call needs, and what both the embedded engine and a worker provide."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from streams.api.answers import Status, Update
 from streams.api.audit import Audit
-from streams.clock import Clock
-from streams.control.settings import Settings
-from streams.control.state import Control, Entry
+from streams.control.keeper import Keeper
 from streams.monitoring.answers import Vitals
 from streams.neighbours.graph import ShardedGraph
-from streams.wall.keys import Secret
 
 
-class Node(Protocol):
+class Node(Keeper, Protocol):
     """The embedded engine, or a worker speaking for its cluster."""
-
-    @property
-    def control(self) -> Control: ...
-
-    @property
-    def settings(self) -> Settings: ...
-
-    @property
-    def secret(self) -> Secret: ...
-
-    @property
-    def clock(self) -> Clock: ...
 
     @property
     def audit(self) -> Audit: ...
 
     async def graph(self) -> ShardedGraph: ...
-
-    async def write(self, entries: Sequence[Entry]) -> None:
-        """Returns once the entries are durable and `control` has them."""
 
     async def status(self) -> Status: ...
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from scoring.arrays import Keys, distinct
 from scoring.explain import explain
-from scoring.network import neighbours
+from scoring.network import MOST_ENTRIES, TooLargeError, neighbours
 from streams.api import answers, calls, forgetting
 from streams.api.checks import checked_ids, checked_model, checked_query
 from streams.api.node import Node
@@ -20,6 +20,13 @@ from streams.wall.keys import key_text, parse_key
 
 
 async def answer(node: Node, call: calls.Call) -> object:
+    try:
+        return await _answer(node, call)
+    except TooLargeError:
+        raise GeosimError(f"That makes more than {MOST_ENTRIES:,} links: use fewer seeds, or a lower top.") from None
+
+
+async def _answer(node: Node, call: calls.Call) -> object:
     match call:
         case calls.GetStatus():
             return await node.status()
@@ -84,7 +91,7 @@ async def neighbour_lists(node: Node, call: calls.GetNeighbours) -> list[answers
     query = checked_query(call.metric, call.timing, call.top)._replace(model=node.control.model)
     asked = _devices(node, call)
     seeds = distinct(np.array(asked, np.uint64))
-    ranking, _ = await neighbours(await node.graph(), seeds, query)
+    ranking, _ = await neighbours(await node.graph(), seeds, query, MOST_ENTRIES)
     lists = dict(zip(seeds.tolist(), packed_lists(ranking, query.metric), strict=True))
     return [answers.Neighbours(key_text(key), query.metric, lists[key].tied, lists[key].entries()) for key in asked]
 

@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from scoring import audience, reach
 from scoring.arrays import Keys, among, distinct
@@ -15,8 +16,8 @@ from scoring.visits import Visits
 from streams.api import calls
 from streams.api.checks import checked_campaign, checked_query, checked_time
 from streams.api.node import Node
-from streams.campaigns import answers
-from streams.campaigns.plan import MOST_TOP, MOST_TOP_WITH_HOPS, PRESETS, Plan
+from streams.campaigns import answers, groups
+from streams.campaigns.plan import MOST_RULES, MOST_TOP, MOST_TOP_WITH_HOPS, PRESETS, Plan
 from streams.campaigns.seeds import seeds_of
 from streams.control.settings import FIXED
 from streams.control.state import Campaign, Entry, Seed
@@ -26,7 +27,6 @@ from streams.wall.keys import key_texts
 from streams.wall.settings import WallSettings
 
 LINES_SHOWN = 20
-SEEDS_AT_ONCE = 100_000
 
 
 class Scored(NamedTuple):
@@ -42,14 +42,11 @@ class Scored(NamedTuple):
         return audience.union(self.seeds, self.lists, node.control.withheld(campaign), include_seeds=include_seeds)
 
 
-async def score(node: Node, campaign: str, **changes: Any) -> Scored:
-    graph, plan = await node.graph(), msgspec.structs.replace(node.control.plan(campaign), **changes)
-    seeds = await seeds_of(graph, node.control, campaign, node.clock())
-    parts = [
-        await reach.lists(graph, seeds[start : start + SEEDS_AT_ONCE], plan.reach(node.control.model))
-        for start in range(0, len(seeds), SEEDS_AT_ONCE)
-    ]
-    return Scored(seeds, Ranking.join([part[0] for part in parts]), Visits.join([part[1] for part in parts]))
+async def score(node: Node, campaign: str, plan: Plan | None = None, listed: Keys | None = None) -> Scored:
+    """As the campaign stands, or with another plan or list."""
+    graph, plan = await node.graph(), plan or node.control.plan(campaign)
+    seeds = await seeds_of(graph, plan, node.control.seeds(campaign) if listed is None else listed, node.clock())
+    return Scored(seeds, *await reach.lists(graph, seeds, plan.reach(node.control.model)))
 
 
 def existing(node: Node, campaign: str) -> str:
@@ -63,26 +60,27 @@ def usable_keys(node: Node, ids: Sequence[str]) -> Keys:
 
 
 def summary(node: Node, campaign: str) -> answers.CampaignSummary:
-    plan, entry = node.control.plan(campaign), node.control.campaign(campaign)
+    plan, held = node.control.plan(campaign), node.control.held(campaign)
     listed = len(node.control.seeds(campaign))
-    return answers.CampaignSummary(campaign, plan, listed, plan.has_expired(node.clock()), entry.holdout)
+    return answers.CampaignSummary(campaign, plan, listed, plan.has_expired(node.clock()), held.holdout)
 
 
 async def seed(node: Node, call: calls.SeedCampaign) -> answers.SeedReceipt:
     name, control = checked_campaign(call.campaign), node.control
-    plan = _changed(node, control.plan(name), call)
+    replacing = call.replace and bool(call.ids or call.publishers or call.places)
+    plan = _changed(node, control.plan(name), call, replacing)
     ids = list(map(canonical_device, call.ids))
     usable = list(filter(None, ids))
     keys = distinct(node.secret.devices.keys(usable))
-    replacing = call.replace and bool(call.ids or call.publishers or call.places)
     if call.ids and (replacing or _are_digests(usable)):
         await _require_a_match(node, keys, usable)
     listed = control.seeds(name)
     removed = listed[~among(listed, keys)] if replacing else listed[:0]
-    campaign = msgspec.structs.replace(control.campaign(name), plan=plan, deleted=False)
-    await _write(node, name, campaign, added=keys, removed=removed)
+    # Scoring comes first, so that a campaign too large to score is never stored.
+    joined = distinct(np.concatenate([listed[~among(listed, removed)], keys]))
+    scored = await score(node, name, plan, joined[~among(joined, control.erasures.forgotten)])
+    await _write(node, name, Campaign(name, plan, version=(0, 0)), added=keys, removed=removed)
 
-    scored = await score(node, name)
     own = keys if call.ids else scored.seeds
     return answers.SeedReceipt(
         campaign=name,
@@ -109,16 +107,16 @@ async def unseed(node: Node, call: calls.UnseedCampaign) -> answers.UnseedReceip
 
 async def delete(node: Node, call: calls.DeleteCampaign) -> answers.UnseedReceipt:
     name = existing(node, call.campaign)
-    listed, stale = node.control.seeds(name), node.control.blanked_groups(name)
+    listed = node.control.seeds(name)
     await _write(node, name, Campaign(name, deleted=True, version=(0, 0)), added=listed[:0], removed=listed)
-    await node.write(stale)
+    await groups.end(node, name)
     return answers.UnseedReceipt(name, len(listed), 0)
 
 
 async def show(node: Node, call: calls.ShowCampaign) -> answers.CampaignReport:
     name = existing(node, call.campaign)
     # Scored with no floor, the preview also shows what a lower one would add.
-    unfloored = await score(node, name, min_strength=0.0)
+    unfloored = await score(node, name, msgspec.structs.replace(node.control.plan(name), min_strength=0.0))
     lists = unfloored.lists.heads(unfloored.lists.strength >= node.control.plan(name).min_strength)
     scored = unfloored._replace(lists=lists)
     members = scored.audience(node, name)
@@ -160,7 +158,7 @@ async def _write(node: Node, name: str, campaign: Campaign, *, added: Keys, remo
     await node.write([node.control.winning(entry) for entry in entries])
 
 
-def _changed(node: Node, plan: Plan, call: calls.SeedCampaign) -> Plan:
+def _changed(node: Node, plan: Plan, call: calls.SeedCampaign, replacing: bool) -> Plan:
     """A preset goes over the old settings, and what the call names goes over both."""
     if call.preset is not None and call.preset not in PRESETS:
         raise GeosimError(f"The preset must be one of {', '.join(PRESETS)}.")
@@ -168,13 +166,15 @@ def _changed(node: Node, plan: Plan, call: calls.SeedCampaign) -> Plan:
     if call.expires is not None:
         given["expires"] = None if call.expires == "never" else checked_time("The expiry", call.expires, node.clock())
     for rule, keys in ("publishers", _publisher_keys), ("places", _place_keys):
-        kept = () if call.replace else getattr(plan, rule)
+        kept = () if replacing else getattr(plan, rule)
         given[rule] = tuple(sorted({*kept, *(key_texts(keys(node, given[rule])) if rule in given else ())}))
     plan = msgspec.structs.replace(plan, **(PRESETS.get(call.preset or "", {}) | given))
     if plan.hops not in (1, 2) or not 0 < plan.decay <= 1:
         raise GeosimError("Hops must be 1 or 2, and the decay above 0 and at most 1.")
     if not 0 <= plan.min_strength < math.inf:
         raise GeosimError("The minimum strength must be a number from 0 up.")
+    if len(plan.publishers) + len(plan.places) > MOST_RULES:
+        raise GeosimError(f"A campaign may have {MOST_RULES:,} publishers and places.")
     checked_query(plan.metric, plan.timing, plan.top)
     if plan.top > MOST_TOP or (plan.hops == 2 and not 0 < plan.top <= MOST_TOP_WITH_HOPS):
         raise GeosimError(

@@ -1,25 +1,20 @@
 """Holding out controls, and measuring a campaign against them."""
 
-import secrets
 from collections.abc import Sequence
 
-import msgspec
 import numpy as np
 
 from scoring import experiment
-from scoring.arrays import Keys, among, distinct
-from scoring.experiment import Design, Events
+from scoring.arrays import among, distinct
+from scoring.experiment import Events
 from streams.api import calls
 from streams.api.checks import checked_ids
 from streams.api.node import Node
-from streams.campaigns import answers
+from streams.campaigns import answers, groups
 from streams.campaigns.managing import existing, score, summary
-from streams.control.state import Groups
 from streams.errors import GeosimError
-from streams.storage import codec
 
 FEW_PAIRS = 30
-_PART_BYTES = 500_000
 _DAY_SECONDS = 86_400
 
 
@@ -28,9 +23,9 @@ async def hold_out(node: Node, call: calls.HoldOut) -> answers.CampaignSummary:
     if not 0 <= call.share <= 0.5:
         raise GeosimError("The share held out must be at most 0.5, as each control is one of a pair; 0 ends a holdout.")
     if not call.share:
-        await _store(node, name, None, None)
+        await groups.end(node, name)
         return summary(node, name)
-    if node.control.campaign(name).holdout:
+    if (held := node.control.held(name)).holdout:
         raise GeosimError("The campaign has a holdout, and drawing again would spoil it: end it first with --share 0.")
 
     scored = await score(node, name)
@@ -44,15 +39,10 @@ async def hold_out(node: Node, call: calls.HoldOut) -> answers.CampaignSummary:
     holdout = answers.Holdout(
         node.clock(), design.pairs, int(design.home.sum()) - controls, controls, *design.overlap()
     )
-    await _store(node, name, design, holdout)
+    if not await groups.replace(node, held, design, holdout):
+        raise GeosimError("Someone else has just changed the campaign's holdout: `geosim campaign show` has it.")
+    await groups.drop_forgotten(node)  # One may have been forgotten since the scoring.
     return summary(node, name)
-
-
-async def drop_from_groups(node: Node, devices: Keys) -> None:
-    """Stored groups say who was whose neighbour, so forgotten devices leave them. `devices` is sorted."""
-    for name in node.control.campaigns:
-        if (design := node.control.design(name)) and among(design.device, devices).any():
-            await _store(node, name, design.without(devices), node.control.campaign(name).holdout)
 
 
 async def measure(node: Node, call: calls.Measure) -> answers.Measurement:
@@ -90,15 +80,3 @@ def _events(node: Node, given: Sequence[tuple[str, int]]) -> Events:
         raise GeosimError("A time must be in epoch milliseconds.")
     keep = ~among(keys, node.control.erasures.forgotten)
     return Events(keys[keep], np.array([ms // 1000 for _, ms in given], np.int64)[keep]).distinct()
-
-
-async def _store(node: Node, name: str, design: Design | None, holdout: answers.Holdout | None) -> None:
-    """The groups go first and the old ones last, so that a reader always finds whole what the campaign names."""
-    control, label = node.control, secrets.token_hex(8)
-    data = codec.encode(design) if design else b""
-    parts = [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
-    stale = control.blanked_groups(name)
-    await node.write([Groups(f"{label}/{number}", part, version=(0, 0)) for number, part in enumerate(parts)])
-    labels = tuple(f"{label}/{number}" for number in range(len(parts)))
-    campaign = msgspec.structs.replace(control.campaign(name), holdout=holdout, groups=labels)
-    await node.write([control.winning(campaign), *stale])

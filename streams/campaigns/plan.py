@@ -10,6 +10,7 @@ from scoring.reach import Reach
 MOST_TOP = 10_000
 """A seed's update must fit one Kafka message."""
 MOST_TOP_WITH_HOPS = 100
+MOST_RULES = 20_000
 
 PRESETS: dict[str, dict[str, Any]] = {
     "lookalikes": {"metric": "count_w", "top": 50, "strict": False, "min_strength": 0.0},

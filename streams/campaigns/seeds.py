@@ -5,16 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from scoring.arrays import NO_KEYS, Keys, among, distinct
-from streams.control.state import Control
+from streams.campaigns.plan import Plan
 from streams.neighbours.graph import ShardedGraph
 from streams.wall.keys import parse_keys
 
 
 async def seeds_of(
-    graph: ShardedGraph, control: Control, campaign: str, now_ms: int, partitions: Sequence[int] | None = None
+    graph: ShardedGraph, plan: Plan, listed: Keys, now_ms: int, partitions: Sequence[int] | None = None
 ) -> Keys:
     """Sorted. With `partitions`, seeds in others may be missing."""
-    plan = control.plan(campaign)
     if plan.has_expired(now_ms):
         return NO_KEYS
     found = [NO_KEYS]
@@ -23,4 +22,4 @@ async def seeds_of(
     if plan.places:
         found.append(await graph.seen_at(distinct(parse_keys(plan.places))))
     by_rule = np.concatenate(found)
-    return distinct(np.concatenate([control.seeds(campaign), by_rule[~among(by_rule, graph.over_limit)]]))
+    return distinct(np.concatenate([listed, by_rule[~among(by_rule, graph.over_limit)]]))

@@ -7,7 +7,7 @@ import click
 
 from streams.cli import objects, options
 from streams.cli.options import option
-from streams.cli.output import json_lines, say, table
+from streams.reports.output import json_lines, say, table
 
 MEMBERS_SHOWN = 20
 

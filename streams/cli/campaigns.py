@@ -10,8 +10,8 @@ import msgspec
 from streams.cli import objects, options
 from streams.cli.measuring import holdout, measure, show_holdout
 from streams.cli.options import option
-from streams.cli.output import json_lines, say, table
 from streams.errors import GeosimError
+from streams.reports.output import json_lines, say, table
 
 if TYPE_CHECKING:
     from streams.campaigns.plan import Plan

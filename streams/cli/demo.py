@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from streams.cli.output import json_lines, say
 from streams.cli.queries import show_status
 from streams.embedded.demo import Demo, Step
 from streams.embedded.engine import Engine
+from streams.reports.output import json_lines, say
 from streams.web.serve import serving
 from streams.web.server import Address
 

@@ -10,8 +10,8 @@ import click
 
 from streams.api.answers import Receipt
 from streams.cli import objects, options
-from streams.cli.output import json_lines, say, table
 from streams.clock import now_ms
+from streams.reports.output import json_lines, say, table
 
 if TYPE_CHECKING:
     from streams.files.loading import Progress

@@ -9,9 +9,9 @@ import click
 from streams.api.calls import GetPlaces
 from streams.cli import objects, options
 from streams.cli.options import Given, option
-from streams.cli.output import json_lines, say
 from streams.errors import GeosimError
 from streams.places.answers import Places
+from streams.reports.output import json_lines, say
 from streams.reports.page import Section, render, show
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import click
 
 from streams.cli import objects, options
 from streams.cli.options import option
-from streams.cli.output import json_lines, say, table
 from streams.errors import GeosimError
+from streams.reports.output import json_lines, say, table
 
 
 @click.command()

@@ -8,7 +8,7 @@ import msgspec
 from streams.api.answers import Status
 from streams.cli import objects, options
 from streams.cli.options import option
-from streams.cli.output import json_lines, say, table
+from streams.reports.output import json_lines, say, table
 
 
 @click.command()

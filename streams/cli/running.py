@@ -9,9 +9,9 @@ import click
 
 from streams.cli import objects, options
 from streams.cli.options import option
-from streams.cli.output import json_lines, say
 from streams.errors import GeosimError
 from streams.logs import describe, log, log_to_stderr
+from streams.reports.output import json_lines, say
 
 
 @click.command()

@@ -8,7 +8,7 @@ import click
 from scoring.slots import TIMINGS
 from streams.cli import objects, options
 from streams.cli.options import PATH, Given, option
-from streams.cli.output import json_lines
+from streams.reports.output import json_lines
 
 if TYPE_CHECKING:
     from numpy.random import Generator

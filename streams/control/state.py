@@ -55,13 +55,21 @@ class Campaign(_Entry, frozen=True):
     name: str
     plan: Plan = Plan()
     deleted: bool = False
+
+    @property
+    def subject(self) -> str:
+        return f"campaign/{self.name}"
+
+
+class Held(_Entry, frozen=True):
+    campaign: str
     holdout: Holdout | None = None
     groups: tuple[str, ...] = ()
     """The labels of the parts of the holdout's design."""
 
     @property
     def subject(self) -> str:
-        return f"campaign/{self.name}"
+        return f"held/{self.campaign}"
 
 
 class Groups(_Entry, frozen=True):
@@ -109,7 +117,7 @@ class Load(_Entry, frozen=True):
         return f"load/{self.source}"
 
 
-Entry = Setup | Model | Campaign | Groups | Seed | Erasure | Load
+Entry = Setup | Model | Campaign | Held | Groups | Seed | Erasure | Load
 E = TypeVar("E", bound=Entry)
 
 
@@ -142,7 +150,8 @@ class Control:
         match entry:
             case Campaign():
                 self._members.setdefault(entry.name, set())
-                self._withheld.pop(entry.name, None)
+            case Held():
+                self._withheld.pop(entry.campaign, None)
             case Seed():
                 members = self._members.setdefault(entry.campaign, set())
                 (members.add if entry.active else members.discard)(int(entry.device, 16))
@@ -185,7 +194,7 @@ class Control:
 
     @property
     def campaigns(self) -> list[str]:
-        return sorted(name for name, seeds in self._members.items() if seeds or not self.campaign(name).deleted)
+        return sorted(name for name in self._members if not self.campaign(name).deleted or len(self.seeds(name)))
 
     def campaign(self, name: str) -> Campaign:
         """A campaign that only its seeds name has the defaults."""
@@ -195,8 +204,12 @@ class Control:
     def plan(self, campaign: str) -> Plan:
         return self.campaign(campaign).plan
 
+    def held(self, campaign: str) -> Held:
+        entry = self._entries.get(f"held/{campaign}")
+        return entry if isinstance(entry, Held) else Held(campaign, version=(0, 0))
+
     def design(self, campaign: str) -> Design | None:
-        data = b"".join(groups.part for groups in self._groups(campaign))
+        data = b"".join(cast(Groups, self._entries[f"groups/{label}"]).part for label in self.held(campaign).groups)
         return codec.decode(data, Design, "A holdout") if data else None
 
     def withheld(self, campaign: str) -> Keys:
@@ -204,13 +217,6 @@ class Control:
             design = self.design(campaign)
             self._withheld[campaign] = design.controls if design else NO_KEYS
         return self._withheld[campaign]
-
-    def blanked_groups(self, campaign: str) -> list[Groups]:
-        """The entries that take a campaign's design out of the log."""
-        return [Groups(groups.label, b"", version=(1, 0)) for groups in self._groups(campaign)]
-
-    def _groups(self, campaign: str) -> list[Groups]:
-        return [cast(Groups, self._entries[f"groups/{label}"]) for label in self.campaign(campaign).groups]
 
     def seeds(self, campaign: str) -> Keys:
         """The active seeds, sorted. It is the same array for as long as they stay the same."""

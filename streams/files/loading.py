@@ -5,7 +5,7 @@ whatever an interrupted load had stored already, and running it again finishes i
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 import msgspec
@@ -14,13 +14,12 @@ import numpy as np
 from scoring.slots import SLOT_MS, UNDATED
 from streams.aggregation import frames
 from streams.api.answers import Receipt, SourceReceipt
-from streams.clock import Clock
-from streams.control.settings import Settings, option_name, wall_summary
-from streams.control.state import Control, Entry, Load
+from streams.control.keeper import Keeper
+from streams.control.settings import option_name, wall_summary
+from streams.control.state import Load
 from streams.errors import GeosimError
 from streams.files.source import FileOptions, Source
 from streams.wall import probation
-from streams.wall.keys import Secret
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Sightings, Verdict
 from streams.wall.wall import Wall
@@ -30,26 +29,11 @@ LINES_SHOWN = 5
 Progress = Callable[[Source], None]
 
 
-class Sink(Protocol):
-    @property
-    def control(self) -> Control: ...
-
-    @property
-    def settings(self) -> Settings: ...
-
-    @property
-    def secret(self) -> Secret: ...
-
-    @property
-    def clock(self) -> Clock: ...
-
+class Sink(Keeper, Protocol):
     def oldest(self, arriving: Sightings) -> int:
         """The first slot of the window, once these sightings are in."""
 
     async def deliver(self, cut: Iterable[tuple[int, frames.Frame]]) -> None: ...
-
-    async def write(self, entries: Sequence[Entry]) -> None:
-        """Returns once the entries, and all frames delivered before them, are durable."""
 
 
 async def load(

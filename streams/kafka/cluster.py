@@ -60,6 +60,8 @@ class Cluster:
     settings: Settings
     secret: Secret
     clock: Clock
+    lax: list[str]
+    """A sentence for each topic setting that keeps erased data longer than the manual says."""
     meter: Meter = field(default_factory=Meter)
 
     @property
@@ -128,9 +130,9 @@ async def connect(member: Membership, clock: Clock) -> AsyncIterator[Cluster]:
                 f"{names.rows} too, or start afresh with another --prefix."
             )
 
-        found = await prepare(connection, names, settings.partitions, settings.window)
+        found, lax = await prepare(connection, names, settings.partitions, settings.window)
         log = log or await open_log()
         ids = {name: topic.id for name, topic in found.items()}
         async with together() as tasks:
             tasks.start(log.follow())
-            yield Cluster(connection, writer, log, names, ids, settings, member.secret, clock)
+            yield Cluster(connection, writer, log, names, ids, settings, member.secret, clock, lax)

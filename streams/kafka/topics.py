@@ -1,7 +1,7 @@
 """The topics of one cluster: their names, the settings they need, and the checks on them at start-up."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -96,8 +96,10 @@ class Topics:
         return [*(Acl("topic", *item) for item in operations.items()), Acl("group", self.prefix, ("Read",))]
 
 
-async def prepare(connection: Connection, topics: Topics, partitions: int, window: int | None) -> dict[str, Topic]:
-    """Makes what is missing, refuses what is unfit, and returns every topic once it can be used."""
+async def prepare(
+    connection: Connection, topics: Topics, partitions: int, window: int | None
+) -> tuple[dict[str, Topic], list[str]]:
+    """Makes what is missing and refuses what is unfit. Returns every topic, and any lax settings."""
     wanted = topics.wanted(partitions, window)
     names = {*topics.inputs, *(topic.name for topic in wanted)}
     found = await connection.describe(names)
@@ -118,7 +120,7 @@ async def prepare(connection: Connection, topics: Topics, partitions: int, windo
     configs = await admin.topic_configs(connection.access, [topic.name for topic in checked])
     for topic in checked:
         _require_config(topic, configs[topic.name])
-    return found
+    return found, [sentence for topic in checked for sentence in _lax(topic, configs[topic.name])]
 
 
 async def led(connection: Connection, names: set[str]) -> dict[str, Topic]:
@@ -145,3 +147,10 @@ def _require_config(topic: Wanted, config: Mapping[str, str]) -> None:
             continue
         if not enough:
             raise GeosimError(f"The topic {topic.name} has {name}={value}, which would lose data: set it to {least}.")
+
+
+def _lax(topic: Wanted, config: Mapping[str, str]) -> Iterator[str]:
+    for name, most in topic.config.items():
+        value = config.get(name, most)
+        if name.endswith(".ms") and most != "-1" and (value == "-1" or int(value) > int(most)):
+            yield f"The topic {topic.name} has {name}={value}, so erased keys stay in it longer: set it to {most}."

@@ -34,6 +34,7 @@ BACKLOG_RECORDS = 5_000
 class _Note(msgspec.Struct):
     """Committed beside an offset."""
 
+    cluster: str
     topic_id: str
     malformed: int
 
@@ -81,7 +82,7 @@ class WallAgent:
             partition = fetched.partition
             note = self._notes.get(partition)
             if note is None or note.topic_id != fetched.topic_id:
-                note = self._notes[partition] = _Note(fetched.topic_id, 0)
+                note = self._notes[partition] = self._new_note(fetched.topic_id)
             if partition.topic == cluster.topics.seeds:
                 rejects += await self._take_seeds(fetched)
             elif partition not in self.paused:
@@ -116,6 +117,9 @@ class WallAgent:
                 await self._app.commit_offsets(offsets)
                 self._uncommitted = dict(self._uncommitted.items() - offsets.items())
 
+    def _new_note(self, topic_id: str) -> _Note:
+        return _Note(self._cluster.ids[self._cluster.topics.rows], topic_id, 0)
+
     async def _starts(self) -> list[Fetched]:
         """An empty fetch at each partition's committed offset, or else at its beginning."""
         connection = self._cluster.connection
@@ -129,9 +133,11 @@ class WallAgent:
             topic_id = topics[partition.topic].id
             offset, text = committed.get(partition, (earliest[partition], ""))
             # An offset that an operator has set has no note.
-            note = msgspec.json.decode(text, type=_Note) if text else _Note(topic_id, 0)
+            new = self._new_note(topic_id)
+            note = msgspec.json.decode(text, type=_Note) if text else new
+            if (note.cluster, note.topic_id) != (new.cluster, new.topic_id):
+                offset, note = earliest[partition], new  # The group has outlived its cluster or the topic.
             self._notes[partition] = note
-            offset = offset if note.topic_id == topic_id else earliest[partition]
             starts.append(Fetched(partition, topic_id, offset, offset))
         return starts
 

@@ -16,6 +16,7 @@ from streams.control.state import Entry
 from streams.errors import UnavailableError
 from streams.kafka import peers
 from streams.kafka.adapter.app import App, Assignment
+from streams.kafka.adapter.connection import Partition
 from streams.kafka.cluster import Cluster, Membership, connect
 from streams.kafka.lag import lag
 from streams.kafka.sources import losses
@@ -31,6 +32,8 @@ from streams.wall.wall import Wall
 from streams.web.routes import Site
 from streams.web.server import Address, new_app, running
 from streams.web.views import add_peer_view, add_views
+
+ROLL_SECONDS = 6 * 3600
 
 
 async def run(
@@ -80,10 +83,13 @@ class Worker:
 
     async def work(self) -> None:
         topics = self._cluster.topics
+        for sentence in self._cluster.lax:
+            log.warning("%s", sentence)
         await self._app.join([*topics.inputs, topics.seeds, topics.rows])
         try:
             async with together() as tasks:
                 tasks.start(self._watch())
+                tasks.start(self._roll_segments())
                 while True:
                     assignment = await self._app.next_assignment()
                     # Closing the session also ends any call that still waits on a stalled worker.
@@ -120,12 +126,26 @@ class Worker:
         while True:
             await asyncio.sleep(1)
             self._cluster.require_agreement()
+            if self._cluster.writer.failure:
+                raise self._cluster.writer.failure
             with suppress(UnavailableError):
                 await self._app.check_group()
                 report = await self.term.report(self.term.owned)
                 for notice in {*report.notices, *losses(report.shards.values())} - self._logged:
                     log.warning("%s", notice)
                     self._logged.add(notice)
+
+    async def _roll_segments(self) -> None:
+        """Kafka compacts only closed segments, and closes one only on a write: a quiet one keeps erased keys."""
+        topics = self._cluster.topics
+        while True:
+            await asyncio.sleep(ROLL_SECONDS)
+            owned = self._term.owned if self._term else []
+            partitions = [
+                Partition(topic, number) for topic in (topics.neighbours, topics.audience) for number in owned
+            ]
+            for partition in partitions + [Partition(topics.control, 0)] * (0 in owned):
+                await self._cluster.writer.write(partition, [(b"geosim", None)])
 
     async def graph(self) -> ShardedGraph:
         return await ShardedGraph.open(self.term.hosts(), self.settings.span(self.clock()))
@@ -170,7 +190,7 @@ class Worker:
         kept = "for ever, filtered out on every replay"
         if self.settings.window is not None:
             kept = f"for the window ({window_text(self.settings.window)}) and up to three days more"
-        return (
-            "Nothing reads the erased rows any more, and they leave the workers' disks within two days. "
-            f"The topic {self._cluster.topics.rows} keeps them {kept}."
+        disks = "Nothing reads the erased rows any more, and they leave the workers' disks within two days."
+        return " ".join(
+            [disks, f"The topic {self._cluster.topics.rows} is meant to keep them {kept}.", *self._cluster.lax]
         )

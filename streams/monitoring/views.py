@@ -50,10 +50,10 @@ def _age_then_weakness(update: Update) -> tuple[int, float]:
 
 
 async def linked_seeds(node: Node, campaign: str) -> list[LinkedSeed]:
-    graph, control = await node.graph(), node.control
-    seeds = (await seeds_of(graph, control, existing(node, campaign), node.clock()))[:SEEDS_TRIED]
+    graph, control, plan = await node.graph(), node.control, node.control.plan(existing(node, campaign))
+    seeds = (await seeds_of(graph, plan, control.seeds(campaign), node.clock()))[:SEEDS_TRIED]
     if not len(seeds):
         return []
-    lists, _ = await reach.lists(graph, seeds, control.plan(campaign).reach(control.model))
+    lists, _ = await reach.lists(graph, seeds, plan.reach(control.model))
     best = (-np.bincount(lists.seed, lists.strength, len(seeds))).argsort(kind="stable")[:SEEDS_SHOWN]
     return list(map(LinkedSeed, key_texts(seeds[best]), lists.sizes[best].tolist()))

@@ -27,6 +27,7 @@ from streams.neighbours.lists import PackedList, packed_lists
 from streams.wall.keys import key_text
 
 SEEDS_AT_ONCE = 25_000
+ENTRIES_AT_ONCE = 2_500_000
 
 _NEW, _CLEAN = 0, np.iinfo(np.int64).max
 
@@ -112,7 +113,7 @@ class Scorer:
             campaign, plan = self._campaigns.setdefault(name, _Campaign()), control.plan(name)
             found_from = (control.revision, plan.has_expired(now), plan.has_rules and self.basis)
             if found_from != campaign.found_from:
-                seeds = await seeds_of(graph, control, name, now, self._owned.nonzero()[0].tolist())
+                seeds = await seeds_of(graph, plan, control.seeds(name), now, self._owned.nonzero()[0].tolist())
                 seeds = seeds[self._owned[shard_of(seeds, len(self._owned))]]
                 due = np.full(len(seeds), _NEW)
                 stayed, at = find(seeds, campaign.seeds)
@@ -138,11 +139,12 @@ class Scorer:
                 campaign.mark(among(campaign.seeds, devices) | among(campaign.seeds, nearby), self._round)
 
     def _longest_waiting(self) -> Iterator[tuple[str, Ints]]:
-        room = SEEDS_AT_ONCE
+        room = ENTRIES_AT_ONCE
         for name, campaign in sorted(self._campaigns.items(), key=lambda item: item[1].due.min(initial=_CLEAN)):
             due = (campaign.due != _CLEAN).nonzero()[0]
-            if len(chosen := np.sort(due[campaign.due[due].argsort(kind="stable")[:room]])):
-                room -= len(chosen)
+            each = max(campaign.reach.entries, ENTRIES_AT_ONCE // SEEDS_AT_ONCE)
+            if len(chosen := np.sort(due[campaign.due[due].argsort(kind="stable")[: room // each]])):
+                room -= len(chosen) * each
                 yield name, chosen
 
     async def _score(self, graph: ShardedGraph, name: str, chosen: Ints) -> tuple[Ranking, Visits]:

@@ -56,7 +56,7 @@ def render(title: str, sections: Sequence[Section]) -> str:
 
 def show(sections: Sequence[Section]) -> None:
     """Prints the sections' tables and text. A section that is only a chart is left to the page."""
-    from streams.cli.output import say, table
+    from streams.reports.output import say, table
 
     for number, section in enumerate(s for s in sections if s.rows or not s.chart):
         if number:

@@ -26,7 +26,8 @@ from streams.wall.sightings import Sightings, Verdict
 from streams.wall.times import Times
 
 _JUDGED_AT_ONCE = 2048
-_MOST_EXCHANGES = 2**16 - 1
+_MOST_EXCHANGES = 1000
+"""Every frame carries its batch's names, and must fit one Kafka message."""
 _POINT = re.compile(r"\s*([-+]?\d+(?:\.\d+)?)\s*,\s*([-+]?\d+(?:\.\d+)?)\s*")
 
 

@@ -27,6 +27,8 @@ class Writer:
             **access.options(), acks="all", enable_idempotence=True, max_batch_size=BATCH_BYTES
         )
         self._turns: defaultdict[Partition, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.failure: GeosimError | None = None
+        """After a refused write the producer's sequence has a gap, so it is of no more use."""
 
     async def __aenter__(self) -> Self:
         try:
@@ -61,7 +63,8 @@ class Writer:
                 sent = await self._producer.send_batch(batch, partition.topic, partition=partition.number)
                 offset = (await sent).offset
         except (errors.KafkaError, TimeoutError) as error:
+            self.failure = GeosimError(f"Kafka did not take a write to {partition.topic} ({type(error).__name__}).")
             if isinstance(error, errors.TopicAuthorizationFailedError):
                 check(error.errno, partition.topic)
-            raise GeosimError(f"Kafka did not take a write to {partition.topic} ({type(error).__name__}).") from None
+            raise self.failure from None
         return Written(offset, offset + batch.record_count())

@@ -23,7 +23,7 @@ def test_a_location_with_a_million_devices_in_one_record_breaks_no_limit(tmp_pat
         exchange=np.zeros(DEVICES, np.uint16),
         exchanges=[""],
     )
-    cut = list(frames.cut(sightings, "source", 0, 2**40 + 1, shards=2, arrived=0, oldest=Span().first))
+    cut = list(frames.cut(sightings, "source", 0, 2**40 + 1, shards=2, arrived=240_000, oldest=Span().first))
     assert max(len(codec.encode(frame)) for _, frame in cut) < 950_000
 
     engine = Engine(tmp_path, partitions=2)

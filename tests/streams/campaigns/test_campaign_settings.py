@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 import geosim
+from scoring import reach
 from tests.naive import METRICS, Network, frame, key, town
 
 TOWN = town(1)
@@ -116,6 +117,7 @@ def test_an_explanation_adds_up_to_its_link(store, metric):
         ({"top": -1}, "Top"),
         ({"hops": 3}, "Hops"),
         ({"hops": 2, "top": 0}, "with two hops"),
+        ({"places": [f"p{number}" for number in range(20_001)]}, "20,000 publishers and places"),
         ({"top": 10_001}, "at most 10,000"),
         ({"min_strength": float("nan")}, "minimum strength"),
         ({"expires": "2001-01-01"}, "future"),
@@ -129,3 +131,18 @@ def test_a_wrong_setting_is_named_and_changes_nothing(store, settings, cause):
         store.seed("c", ["d1"], **settings)
     assert [(one.plan, one.listed_seeds) for one in store.campaigns()] == [(before, len(SEEDS))]
     assert msgspec.to_builtins(before)["metric"] == "count_w"
+
+
+def test_a_campaign_with_too_many_links_is_refused_and_not_stored(store, monkeypatch):
+    monkeypatch.setattr(reach, "MOST_ENTRIES", 200)
+    with pytest.raises(geosim.GeosimError, match="fewer seeds, or a lower top"):
+        store.seed("c", places=["cafe0", "cafe1", "cafe2"], top=0)
+    assert store.campaigns() == []
+
+
+def test_a_campaign_with_a_forgotten_seed_can_be_deleted_and_replace_alone_drops_nothing(store):
+    before = store.seed("c", SEEDS, places=["cafe0"]).seeds
+    assert store.seed("c", replace=True, top=2).seeds == before
+    store.forget(SEEDS[:1])
+    store.delete("c")
+    assert store.campaigns() == []

@@ -2,9 +2,13 @@ import hashlib
 import json
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-from tests.cluster import answer, event, refusal
+from confluent_kafka import Producer
+
+from tests.cluster import answer, event, refusal, until
 from tests.naive import SLOT_MS, key
+from tests.rigged import RIGGED
 
 IFA = "6513270e-269e-4d37-b2a7-4de452e6b438"
 
@@ -50,3 +54,39 @@ def test_forgotten_and_refusing_devices_stay_out_under_replay(cluster):
     status = cluster.settled()
     assert (status["read"], status["devices"], status["visits"]) == (9, 3, 3)
     assert [one["device"] for one in cluster.latest("neighbours")[f"c/{key('seed')}"]["neighbours"]] == [key("kept")]
+
+
+def test_erasures_at_the_same_time_all_leave_a_holdouts_groups(cluster):
+    client = cluster.start("--partitions", 2).client
+    cluster.settled()
+    cluster.publish("requests", [event(f"d{number}", f"home{number // 2}") for number in range(80)])
+    cluster.settled()
+    client.seed("c", [f"d{number}" for number in range(0, 80, 2)])
+    client.hold_out("c", 0.5)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(client.forget, [[f"d{number}"] for number in range(6)]))
+    assert [client.export(f"d{number}").in_holdout_of for number in range(7)] == [[]] * 6 + [["c"]]
+    client.delete("c")
+    assert not any(entry.get("part") for entry in cluster.latest("control").values() if entry)
+
+
+def test_quiet_compacted_topics_are_written_to_and_lax_ones_are_named(cluster):
+    cluster.create("rows", 2, retention_ms="-1")
+    worker = cluster.start(program=RIGGED, env={"RIG_ROLL": "1"})
+    cluster.settled()
+    for topic in "neighbours", "audience", "control":
+        until(lambda topic=topic: (b"geosim", None) in cluster.records(topic), "a tombstone")
+    assert "retention.ms=-1, so erased keys stay" in worker.client.forget(["a"]).notes[0]
+
+
+def test_a_wild_record_timestamp_stores_nothing_and_bars_nothing(cluster):
+    cluster.create("requests", message_timestamp_after_max_ms=str(2**63 - 1))
+    worker, producer = cluster.start("--partitions", 2), Producer(cluster.settings)
+    cluster.publish("requests", [event("a", "home")])
+    for wild in event("b", "home"), event("a", "home", lmt=1):
+        producer.produce(cluster.topic("requests"), json.dumps(wild), timestamp=time.time_ns() // 1000)
+    producer.flush()
+    assert cluster.settled()["dropped"] == {"opt_out": 1, "future": 1}
+    assert worker.client.export("b").locations == []
+    [erasure] = [entry for entry in cluster.latest("control").values() if entry and entry["kind"] == "erasure"]
+    assert erasure["version"][0] <= time.time() * 1000 // SLOT_MS + 1

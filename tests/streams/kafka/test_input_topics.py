@@ -1,3 +1,4 @@
+import itertools
 import json
 import signal
 
@@ -112,3 +113,25 @@ def test_queries_say_so_while_a_partition_is_unreachable(cluster):
         with pytest.raises(geosim.UnavailableError, match="does not answer"):
             ask()
     assert cluster.settled(first)["devices"] == 50
+
+
+def test_a_cluster_that_starts_over_reads_its_input_again(cluster):
+    worker = cluster.start("--partitions", 2)
+    cluster.settled()
+    cluster.seed("c", ["device-1"])
+    cluster.publish("requests", events(20))
+    cluster.settled()
+    worker.stop()
+    for topic in "rows", "control":
+        cluster.delete(topic)
+    cluster.start("--partitions", 2)
+    assert [cluster.settled()[name] for name in ("read", "seeds")] == [20, 1]
+
+
+def test_thousands_of_exchange_names_stop_nothing(cluster):
+    cluster.create("requests")
+    names = ("".join(letters) + "x" * 35 for letters in itertools.product("ghijklmnopqrstuvwxyz", repeat=4))
+    cluster.publish("requests", [[event("a", "home", exchange=next(names)) for _ in range(1000)] for _ in range(30)])
+    cluster.start("--partitions", 1)
+    status = cluster.settled()
+    assert (status["accepted"], len(status["exchanges"])) == (30_000, 201)
