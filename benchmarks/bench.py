@@ -1,11 +1,12 @@
 """What the sections of the table share: two cores, a scratch folder, a broker, and large inputs made once."""
 
 import os
-import resource
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,9 +27,18 @@ class Figure(NamedTuple):
     met: bool | None = None
 
 
-class Ran(NamedTuple):
-    seconds: float
-    peak_mb: float
+@dataclass
+class Ran:
+    process: subprocess.Popen[bytes]
+    seconds: float = 0
+    peak_mb: float = 0
+
+    def watch_memory(self) -> None:
+        """A child's resource usage would include the runner's own peak."""
+        with suppress(OSError, StopIteration):
+            while self.process.returncode is None:
+                time.sleep(0.05)
+                self.peak_mb = resident_mb(self.process.pid, "VmHWM")
 
 
 class Bench(ExitStack):
@@ -67,24 +77,25 @@ class Bench(ExitStack):
         sizes = {"requests": requests, "seeds": self.sized(10_000), "partitions": partitions}
         return topics.fill(self.broker, topic, traffic, **sizes, producer=producer)
 
-    def geosim(self, *arguments: object, check: bool = True) -> Ran:
-        """Runs a command on the engine's core."""
-        started = time.monotonic()
-        process = self.spawn(*arguments)
-        return Ran(0, self.peak_mb(process, check))._replace(seconds=time.monotonic() - started)
+    def geosim(self, *arguments: object) -> Ran:
+        with self.running(*arguments) as ran:
+            ran.process.wait()
+        return ran
 
-    def spawn(self, *arguments: object, **options: Any) -> subprocess.Popen[bytes]:
+    @contextmanager
+    def running(self, *arguments: object, **options: Any) -> Iterator[Ran]:
+        """A command on the engine's core, which must end well by the end of the block."""
         command, env = [*self.pinned, *GEOSIM, *map(str, arguments)], environment(GEOSIM_SECRET=SECRET)
-        return subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, **options)
-
-    @staticmethod
-    def peak_mb(process: subprocess.Popen[bytes], check: bool = True) -> float:
-        """Waits for a process."""
-        usage: resource.struct_rusage
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if check and process.returncode:
-            raise BenchmarkError(f"{process.args} failed.")
-        return usage.ru_maxrss / 1024
+        started = time.monotonic()
+        ran = Ran(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, **options))
+        threading.Thread(target=ran.watch_memory, daemon=True).start()
+        try:
+            yield ran
+            if ran.process.wait():
+                raise BenchmarkError(f"{command} failed.")
+            ran.seconds = time.monotonic() - started
+        finally:
+            ran.process.kill()
 
     @cached_property
     def large(self) -> tuple[Traffic, Path]:

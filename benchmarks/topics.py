@@ -127,7 +127,7 @@ def latest(broker: str, topic: str) -> dict[bytes | None, bytes]:
 
 def delete(broker: str, mark: str) -> None:
     """Deletes the topics with that in their name."""
-    admin = AdminClient({"bootstrap.servers": broker})
+    admin = AdminClient({"bootstrap.servers": broker, "log_level": 3})
     if names := [name for name in admin.list_topics(timeout=TIMEOUT).topics if mark in name]:
         for deleted in admin.delete_topics(names, request_timeout=TIMEOUT).values():
             deleted.result()

@@ -75,10 +75,7 @@ def _web_timings(
     bench: Bench, data: Path, seeds: list[str], events: list[tuple[str, int]]
 ) -> Iterator[tuple[str, float]]:
     port = free_port()
-    server, client = (
-        bench.spawn("serve", "--data", data, "--web-port", port, stderr=subprocess.DEVNULL),
-        geosim.connect(f"127.0.0.1:{port}"),
-    )
+    client = geosim.connect(f"127.0.0.1:{port}")
     calls: dict[str, Callable[[], object]] = {
         "status": client.status,
         "neighbours": partial(client.neighbours, seeds[1]),
@@ -88,13 +85,11 @@ def _web_timings(
         "audience": partial(client.audience, "web"),
         "measure": partial(client.measure, "c", events, events),
     }
-    try:
+    with bench.running("serve", "--data", data, "--web-port", port, stderr=subprocess.DEVNULL) as server:
         until(client.status, "the server")
         for name, call in calls.items():
             yield f"Python over HTTP: {name}", best_seconds(call)
-    finally:
-        server.terminate()
-        server.wait()
+        server.process.terminate()
 
 
 def _matcher(bench: Bench) -> Figure:

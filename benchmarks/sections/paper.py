@@ -24,12 +24,11 @@ PIECES = 32
 def run(bench: Bench) -> Iterator[Figure]:
     traffic = Traffic(bench.sized(42_437_559), seed=bench.traffic_seed, days=10)
     data = bench.folder / "paper"
-    process = bench.spawn("ingest", "-", "--data", data, stdin=subprocess.PIPE, pipesize=1 << 20)
     pieces = [bench.folder / f"piece-{number}" for number in range(PIECES)]
     sent, marks, started = 0, [], time.monotonic()
-    assert process.stdin
     # A thread writes each batch while the next is made.
-    with process.stdin as pipe, ThreadPoolExecutor(1) as writer:
+    loading = bench.running("ingest", "-", "--data", data, stdin=subprocess.PIPE, pipesize=1 << 20)
+    with loading as ran, ran.process.stdin as pipe, ThreadPoolExecutor(1) as writer:
         written = writer.submit(pipe.write, b"")
         for batch in traffic.batches():
             lines = b"\n".join([*batch.requests(), b""])
@@ -38,7 +37,7 @@ def run(bench: Bench) -> Iterator[Figure]:
             written = writer.submit(pipe.write, lines)
             sent += len(batch)
             marks.append(time.monotonic() - started)
-    peak, took = bench.peak_mb(process), time.monotonic() - started
+    peak, took = ran.peak_mb, ran.seconds
     tenth = len(marks) // 10
     first, last = marks[tenth], took - marks[-tenth - 1]
     yield Figure(

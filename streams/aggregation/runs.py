@@ -127,6 +127,12 @@ def due_to_merge(runs: Sequence[R]) -> list[R]:
     return largest_first[-4:] if len(runs) > MOST_RUNS else []
 
 
+def due_at_rest(runs: Sequence[R]) -> list[R]:
+    """Every run repeats its keys, so after a large load one run is a quarter smaller, and quicker to read."""
+    rows = [run.rows for run in runs]
+    return list(runs) if max(rows, default=0) < 0.8 * sum(rows) else due_to_merge(runs)
+
+
 def purge_all_but(database: Database, keep: set[int]) -> None:
     """Takes every other run off the disk."""
     gaps: dict[int, tuple[int, int]] = {}

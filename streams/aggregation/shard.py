@@ -1,7 +1,7 @@
 """One partition of the state. It is a function of its log up to `offset`, so it needs no fencing."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,6 +26,8 @@ from streams.storage.database import Database
 
 DEAD_ROWS = 4_000_000
 """Runs that were merged away may stay on disk until they hold this many rows, or a quarter of the live ones."""
+
+Choice = Callable[[list[runs.StoredRun]], list[runs.StoredRun]]
 
 _MANIFEST = b"manifest"
 
@@ -156,13 +158,11 @@ class Shard:
             self._saved = manifest
         self.unsaved_rows, self.saved_at = 0, now_ms()
 
-    async def merge(self, span: Span, erasures: Erasures, *, everything: bool = False) -> None:
-        """Merges the stored runs that are due, or all of them, and drops expired and erased rows."""
+    async def merge(self, span: Span, erasures: Erasures, due: Choice = runs.due_to_merge) -> None:
+        """Merges the stored runs that `due` picks from each table, and drops expired and erased rows."""
         async with self._merging:
-            if everything:
-                self.checkpoint(span, erasures)
             for kind, table in self._tables.items():
-                if old := list(table.stored) if everything else runs.due_to_merge(table.stored):
+                if old := due(table.stored):
                     writer = self._writer()
                     self._writing = writer.number
                     for parts in self._scan(kind, old, Span(span.first), erasures):
@@ -173,7 +173,7 @@ class Shard:
                     self._dead_rows += sum(run.rows for run in old)
                     self.checkpoint(span, erasures)
             # Reclaiming waits on the disk, so small runs share one go.
-            if everything or self._dead_rows > max(DEAD_ROWS, sum(run.rows for run in self._stored()) // 4):
+            if self._dead_rows > max(DEAD_ROWS, sum(run.rows for run in self._stored()) // 4):
                 self.reclaim()
 
     def reclaim(self) -> None:

@@ -10,7 +10,8 @@ from scoring.visits import Visits
 from streams.aggregation.census import Census
 from streams.aggregation.frames import Frame, Position
 from streams.aggregation.reads import answer
-from streams.aggregation.shard import Shard
+from streams.aggregation.runs import due_to_merge
+from streams.aggregation.shard import Choice, Shard
 from streams.control.state import Control, Erasure
 from streams.errors import UnavailableError
 from streams.neighbours.graph import Read, Survey
@@ -76,14 +77,16 @@ class Shards:
         if not self.is_counted(shard):
             await shard.recount(self._span(), self._control.erasures, self._limits)
 
-    async def merge(self, shard: Shard) -> None:
-        await shard.merge(self._span(), self._control.erasures)
+    async def merge(self, shard: Shard, due: Choice = due_to_merge) -> None:
+        await shard.merge(self._span(), self._control.erasures, due)
 
     async def purge(self, shard: Shard, now_ms: int) -> None:
         """Takes expired and erased rows off the disk, if there can be any."""
         span, erasures = self._span(), self._control.erasures
         if shard.state.purged != (span.first, erasures.version):
-            await shard.merge(span, erasures, everything=True)
+            shard.checkpoint(span, erasures)
+            await shard.merge(span, erasures, list)
+            shard.reclaim()
         shard.state.purged, shard.state.purged_at = (span.first, erasures.version), now_ms
 
     async def read(self, read: Read) -> dict[int, Visits]:

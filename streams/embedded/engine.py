@@ -11,6 +11,7 @@ import msgspec
 from scoring.slots import SLOT_MS, Span
 from scoring.visits import Visits
 from streams.aggregation.frames import Frame, Kind
+from streams.aggregation.runs import due_at_rest
 from streams.aggregation.shard import Shard
 from streams.aggregation.shards import Shards
 from streams.api import status
@@ -158,7 +159,7 @@ class Engine:
         """Leaves the store at rest: no process may run to do this later."""
         for shard in self.shards.held.values():
             await self.shards.purge(shard, self.clock())
-            await self.shards.merge(shard)
+            await self.shards.merge(shard, due_at_rest)
             await self.shards.recount(shard)
             shard.reclaim()
         self._save()
