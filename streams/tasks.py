@@ -50,3 +50,12 @@ async def together() -> AsyncIterator[Tasks]:
             await asyncio.wait(tasks.running)
         if tasks.failure:
             raise tasks.failure
+
+
+async def breathe() -> None:
+    """Lets other work go on between the steps of a long job. It needs no event loop.
+
+    A fetch takes dozens of turns of the loop to come in and go through, and they cost little when idle.
+    """
+    for _ in range(30):
+        await asyncio.sleep(0)

@@ -88,6 +88,7 @@ def _seeding(bench: Bench, cluster: Cluster, ids: list[str], rate: int = 20_000)
         for batch in batches:
             for request in batch.requests():
                 producer.produce(cluster.topic("requests"), request)
+            producer.poll(0)
             if done.wait(0.09):
                 break
         producer.flush()

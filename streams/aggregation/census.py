@@ -1,6 +1,5 @@
 """The recount. Appending cannot tell whether a key is new, so totals and guards come from a scan."""
 
-import asyncio
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from scoring.guards import Limits
 from scoring.slots import Span
 from scoring.visits import Visits
 from streams.aggregation.degrees import Degrees
+from streams.tasks import breathe
 
 
 class Stamp(NamedTuple):
@@ -48,11 +48,11 @@ async def recount(stamp: Stamp, profiles: Iterable[list[Visits]], visitors: Iter
         if len(suspects := stamp.limits.suspects(pairs)):
             by_slot = Visits.merge([part.where(among(part.key, suspects)) for part in parts])
             over_limit.append(stamp.limits.over_limit(by_slot))
-        await asyncio.sleep(0)
+        await breathe()
     for parts in visitors:
         pairs = Visits.under("any", parts)
         locations.add(pairs.key)
         crowded.append(stamp.limits.crowded(pairs))
-        await asyncio.sleep(0)
+        await breathe()
     guarded = np.concatenate(crowded), np.concatenate(over_limit)
     return Census(stamp, sum(devices.bins), sum(locations.bins), edges, visits, *guarded, devices, locations)

@@ -10,6 +10,7 @@ from scoring.visits import Visits
 from streams.aggregation.erasures import Erasures
 from streams.aggregation.shard import Shard
 from streams.neighbours.graph import Read
+from streams.tasks import breathe
 
 _QUICK_KEYS = 100
 
@@ -20,7 +21,7 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
         with shard.scan(read.kind, read.span, erasures) as scan:
             for parts in scan:
                 found.append(pick(parts))
-                await asyncio.sleep(0)
+                await breathe()
         return Visits.join(found)
 
     if read.question == "holders":

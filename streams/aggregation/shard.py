@@ -23,6 +23,7 @@ from streams.clock import now_ms
 from streams.errors import UnavailableError
 from streams.storage import codec
 from streams.storage.database import Database
+from streams.tasks import breathe
 
 DEAD_ROWS = 4_000_000
 """Runs that were merged away may stay on disk until they hold this many rows, or a quarter of the live ones."""
@@ -167,7 +168,7 @@ class Shard:
                     self._writing = writer.number
                     for parts in self._scan(kind, old, Span(span.first), erasures):
                         writer.append(Visits.merge(parts))
-                        await asyncio.sleep(0)
+                        await breathe()
                     table.stored = [*(run for run in table.stored if run not in old), writer.finish()]
                     self._writing = -1
                     self._dead_rows += sum(run.rows for run in old)

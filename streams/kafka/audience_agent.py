@@ -26,7 +26,7 @@ class Published(msgspec.Struct):
 class AudienceAgent:
     def __init__(self, cluster: Cluster, partitions: Sequence[int], backlog: Callable[[], bool]) -> None:
         self._cluster = cluster
-        self._pace = Pace(backlog, share=0.02)
+        self._pace = Pace(backlog, share=0.02, least_rest=10)
         self._audiences = Audiences(cluster.control, partitions, cluster.settings.partitions, cluster.clock)
         self._output = OwnOutput(cluster, cluster.topics.audience, partitions, Membership, self._audiences.observe)
         self._taken = dict.fromkeys(range(cluster.settings.partitions), 0)

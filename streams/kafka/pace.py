@@ -8,7 +8,9 @@ TICK_SECONDS = 0.05
 
 
 class Pace:
-    def __init__(self, backlog: Callable[[], bool], share: float) -> None:
+    def __init__(self, backlog: Callable[[], bool], share: float, least_rest: float = 0) -> None:
+        """With no backlog, work still rests `least_rest` times as long as it took, up to a second."""
+        self._least_rest = least_rest
         self._backlog = backlog
         self._share = share
         self.took = 0.0
@@ -24,9 +26,11 @@ class Pace:
 
     @property
     def may_work(self) -> bool:
-        return self.rested or not self._backlog()
+        briefly = time.monotonic() - self.ended >= min(self.took * self._least_rest, 1)
+        return self.rested or (briefly and not self._backlog())
 
     async def rest(self, unless: Callable[[], bool]) -> None:
-        await asyncio.sleep(TICK_SECONDS / 5)
+        # Input takes several turns to come through, and each would otherwise wait out another round.
+        await asyncio.sleep(min(TICK_SECONDS / 5 + self.took, 2 * TICK_SECONDS))
         while not (self.may_work or unless()):
-            await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(TICK_SECONDS / 5)

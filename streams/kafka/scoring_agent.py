@@ -18,6 +18,7 @@ from streams.neighbours.graph import Host
 from streams.neighbours.scorer import Basis, Scorer
 from streams.wall.keys import key_text
 
+THOROUGH_SECONDS = 0.6
 POLL_SECONDS = 0.25
 """How soon it notices what happens only on other workers, such as their recounts."""
 
@@ -44,6 +45,7 @@ class ScoringAgent:
         self._scorer = Scorer(cluster.control, partitions, cluster.settings.partitions, cluster.clock)
         self._output = OwnOutput(cluster, cluster.topics.neighbours, partitions, Update, self._scorer.observe)
         self._scored = asyncio.Event()
+        self._thorough_at = 0.0
         self.settled: Settled | None = None
 
     async def feed(self, hand: Callable[[None], Awaitable[object]]) -> None:
@@ -65,9 +67,9 @@ class ScoringAgent:
 
     async def handle(self, _: None) -> None:
         cluster, started = self._cluster, time.monotonic()
-        control = cluster.log.position
+        control, quick = cluster.log.position, started - self._thorough_at < THOROUGH_SECONDS
         try:
-            changes = await self._scorer.round(self._hosts(), cluster.settings.span(cluster.clock()))
+            changes = await self._scorer.round(self._hosts(), cluster.settings.span(cluster.clock()), quick=quick)
         except UnavailableError:
             self.settled = None  # Updates wait: a list is never made from part of the network.
         else:
@@ -83,4 +85,6 @@ class ScoringAgent:
             if self._scorer.waiting:
                 self._news.set()
         self._pace.worked_since(started)
+        if not quick:
+            self._thorough_at = self._pace.ended
         self._scored.set()

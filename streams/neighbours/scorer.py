@@ -28,6 +28,8 @@ from streams.wall.keys import key_text
 
 SEEDS_AT_ONCE = 25_000
 ENTRIES_AT_ONCE = 2_500_000
+HOTSPOT_TIES = 50
+"""So many devices tie at a list's end only where a crowd shares a location."""
 
 _NEW, _CLEAN = 0, np.iinfo(np.int64).max
 
@@ -57,6 +59,7 @@ class _Campaign:
         """The round since which each seed has waited to be scored."""
         self.watcher, self.watched = NO_KEYS, NO_KEYS
         """Each seed beside each of its locations."""
+        self.at_hotspots = NO_KEYS
         self.sent: dict[int, PackedList] = {}
         self.observed = False
         self.shrunk = False
@@ -95,15 +98,19 @@ class Scorer:
             return
         campaign.sent[seed] = PackedList.of(update)
 
-    async def round(self, hosts: Sequence[Host], span: Span) -> list[Change]:
-        """Scores the seeds that have waited longest. If a host is unavailable, they go on waiting."""
+    async def round(self, hosts: Sequence[Host], span: Span, *, quick: bool = False) -> list[Change]:
+        """Scores the seeds that have waited longest. If a host is unavailable, they go on waiting.
+
+        A quick round passes over seeds at hotspots, if others wait: they are few, and take most of the time.
+        """
         self._round += 1
         graph = await ShardedGraph.open(hosts, span, self._cursors)
         self._cursors = graph.cursors
         self._mark(graph)
         await self._follow_control(graph)
         # Nothing counts as sent until every read has succeeded.
-        scored = [(name, chosen, await self._score(graph, name, chosen)) for name, chosen in self._longest_waiting()]
+        picked = (quick and list(self._longest_waiting(quick=True))) or list(self._longest_waiting(quick=False))
+        scored = [(name, chosen, await self._score(graph, name, chosen)) for name, chosen in picked]
         changes = [change for name, chosen, result in scored for change in self._changes(name, chosen, *result)]
         return [*changes, *self._departures()]
 
@@ -138,10 +145,12 @@ class Scorer:
                 nearby = distinct(campaign.watcher[among(campaign.watched, locations)])
                 campaign.mark(among(campaign.seeds, devices) | among(campaign.seeds, nearby), self._round)
 
-    def _longest_waiting(self) -> Iterator[tuple[str, Ints]]:
+    def _longest_waiting(self, *, quick: bool) -> Iterator[tuple[str, Ints]]:
         room = ENTRIES_AT_ONCE
         for name, campaign in sorted(self._campaigns.items(), key=lambda item: item[1].due.min(initial=_CLEAN)):
             due = (campaign.due != _CLEAN).nonzero()[0]
+            if quick:
+                due = due[~among(campaign.seeds[due], campaign.at_hotspots)]
             each = max(campaign.reach.entries, ENTRIES_AT_ONCE // SEEDS_AT_ONCE)
             if len(chosen := np.sort(due[campaign.due[due].argsort(kind="stable")[: room // each]])):
                 room -= len(chosen) * each
@@ -155,6 +164,8 @@ class Scorer:
         campaign = self._campaigns[name]
         seeds = campaign.seeds[chosen]
         campaign.due[chosen] = _CLEAN
+        elsewhere = campaign.at_hotspots[~among(campaign.at_hotspots, seeds)]
+        campaign.at_hotspots = np.sort(np.concatenate([elsewhere, seeds[ranking.tied > HOTSPOT_TIES]]))
         others = ~among(campaign.watcher, seeds) & among(campaign.watcher, campaign.seeds)
         campaign.watcher = np.concatenate([campaign.watcher[others], profiles.key])
         campaign.watched = np.concatenate([campaign.watched[others], profiles.other])
