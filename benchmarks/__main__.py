@@ -8,7 +8,7 @@ import sys
 from benchmarks.bench import Bench
 from benchmarks.timing import BenchmarkError
 
-SECTIONS = ("streaming", "freshness", "workers", "sliding", "scoring", "files", "calls", "paper")
+SECTIONS = ("streaming", "variants", "freshness", "workers", "sliding", "scoring", "files", "calls", "paper")
 
 
 def main() -> None:
