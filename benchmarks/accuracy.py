@@ -36,6 +36,7 @@ SECRET = Secret(PASSING_SECRET)
 SPLITS = ("temporal", "interleaved", "uneven")
 BITS = (64, 24, 20, 16, 14, 12)
 TAUGHT_TRAFFIC, JUDGED_TRAFFIC = 1, 2
+END_MS = 1_790_000_000_000
 OWNED_EGOS = 8
 """Few generated devices have a twin and more than two neighbours, so this many times more are sampled."""
 Case = tuple[str, str, Labelled, np.ndarray]
@@ -46,7 +47,7 @@ def read(path: Path) -> MemoryGraph:
 
 
 def generated(devices: int, seed: int) -> Labelled:
-    batches = list(Traffic(devices, seed=seed, end_ms=1_790_000_000_000).batches())
+    batches = list(Traffic(devices, seed=seed, end_ms=END_MS).batches())
     device = np.concatenate([SECRET.devices.keys(batch.device) for batch in batches])
     location = np.concatenate([SECRET.locations.keys(batch.ip) for batch in batches])
     time, owner = (np.concatenate([getattr(batch, name) for batch in batches]) for name in ("ts", "owner"))
