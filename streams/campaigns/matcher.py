@@ -46,7 +46,7 @@ class Matcher:
         """The campaigns of an OpenRTB request's device. There are none if it is malformed or carries a refusal."""
         try:
             event = _decode(request)
-            device = event.device or unwrap(event).device
+            device = event.device if event.device and not event.request else unwrap(event).device
         except (ValueError, RecursionError):
             return []
         if device is None or (canonical := single.device_of(event, device, exchange)) is None:

@@ -11,6 +11,7 @@ from streams.api import calls, service
 from streams.api.answers import Update
 from streams.embedded.engine import Engine
 from streams.traffic import REQUESTS_A_DEVICE, VENDOR, Traffic
+from streams.wall.reader import Records
 from streams.wall.settings import WallSettings
 from streams.wall.wall import Wall
 
@@ -19,13 +20,6 @@ CUSTOMERS = 2_000
 HEAD_START, HEAD_START_STEPS = 0.4, 20
 """This share of the traffic goes in at full speed, so that there is a network to explore at once."""
 CHECKPOINT_STEPS = 30
-
-
-class _Record(NamedTuple):
-    offset: int
-    timestamp: int
-    value: bytes
-    headers: tuple[()] = ()
 
 
 class Step(NamedTuple):
@@ -80,8 +74,7 @@ class Demo:
 
     async def _deliver(self, requests: list[bytes]) -> None:
         engine, start, now = self._engine, self._offset, self._engine.clock()
-        records = [_Record(offset, now, request) for offset, request in enumerate(requests, start)]
-        sightings, self._offset = self._wall.records(records), start + len(records)
+        sightings, self._offset = self._wall.records([Records.of(requests, start, now)]), start + len(requests)
         engine.meter.judged(sightings, now)
         times = {"arrived": now // SLOT_MS, "oldest": engine.oldest(sightings)}
         shards = engine.settings.partitions

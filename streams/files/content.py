@@ -38,8 +38,8 @@ class Content:
         self._upload = None if upload is None else io.BytesIO(upload)
         with self._reading():
             status = self.path.stat() if self.path else None
-        self._size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
-        self.piped = self._size is None
+        self.size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
+        self.piped = self.size is None
         self.is_plain = False
         """Whether the path itself holds the bytes, uncompressed; known once `head` is read."""
         self._raw: _Counted | None = None
@@ -47,7 +47,7 @@ class Content:
 
     @property
     def progress(self) -> float | None:
-        return None if self._size is None else self._raw.done / max(self._size, 1) if self._raw else 0.0
+        return None if self.size is None else self._raw.done / max(self.size, 1) if self._raw else 0.0
 
     @cached_property
     def head(self) -> bytes:
@@ -115,7 +115,7 @@ class Content:
     def _read(self) -> Iterator[bytes]:
         with self._reading(), ExitStack() as stack:
             file = stack.enter_context(self.path.open("rb")) if self.path else self._upload or sys.stdin.buffer
-            self._raw = _Counted(file, self._size)
+            self._raw = _Counted(file, self.size)
             buffered = io.BufferedReader(self._raw)
             magic = buffered.peek(4)
             stream: Any = buffered

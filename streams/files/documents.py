@@ -1,6 +1,5 @@
 """JSON files: an event a line, or documents and arrays laid out in any way."""
 
-import io
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -17,11 +16,16 @@ from streams.files.dates import FileTimes, Samples
 from streams.files.format import SAMPLE, Format
 from streams.wall import fields, framing, limits
 from streams.wall.columns import is_null
+from streams.wall.decoding import JsonDecoder
 from streams.wall.flat import columns_of, time_values
-from streams.wall.reader import RECORDS_AT_ONCE, JsonDecoder, Reading
+from streams.wall.reader import Reader, Records
 from streams.wall.rules import Judged, Rules
+from streams.wall.texts import Coded, Texts
 
-Records = tuple[NDArray[np.int64], list[bytes]]
+SCANNED_FROM_BYTES = 200 << 20
+"""Past this, the scanner saves more time than it takes to load."""
+
+Numbered = tuple[NDArray[np.int64], Texts]
 """Line numbers, and the text that starts on each."""
 
 
@@ -65,7 +69,7 @@ class JsonFile(Format):
                 pass
         keys: set[str] = set()
         ambiguities = []
-        for text in self._sample[1]:
+        for text in self._sample[1].encoded():
             with suppress(ValueError, RecursionError):
                 row = msgspec.json.decode(text, type=dict[str, Any])
                 try:
@@ -81,7 +85,7 @@ class JsonFile(Format):
 
     def times(self, whole: bool) -> Samples:
         for lines, texts in self.records(whole=True) if whole else [self._sample]:
-            events, owner, _ = self.decoder.decode(texts)
+            events, owner, _ = self.decoder.decode(texts.encoded())
             for line, event in zip(lines[owner].tolist(), events, strict=True):
                 if isinstance(event, dict):
                     yield (
@@ -92,28 +96,31 @@ class JsonFile(Format):
                     yield line, event.ts
 
     def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
-        decoder = JsonDecoder(self._mapped, rules.reads_coordinates)
+        reader, read = Reader(rules, times, self._mapped), 0
         for lines, texts in self.records(whole=True):
-            reading = Reading(decoder, rules)
-            for start in range(0, len(texts), RECORDS_AT_ONCE):
-                reading.add(texts[start : start + RECORDS_AT_ONCE])
-            if reading.rows and not self.has_signals:
-                self.has_flat_rows = True
-                self.has_signals = any(not row.keys().isdisjoint(fields.PRIVACY) for row in reading.rows.values())
-            yield reading.judged(times, lines, np.full(len(lines), now_ms), np.full(len(lines), undated))
+            read += len(texts.data)
+            if max(read, self._content.size or 0) > SCANNED_FROM_BYTES:
+                reader.scan()
+            rows = len(lines)
+            judged = reader.judged(
+                Records(texts, lines, np.full(rows, now_ms), Coded.same("", rows)), np.full(rows, undated)
+            )
+            self.has_flat_rows = bool(reader.flat_fields)
+            self.has_signals = not reader.flat_fields.isdisjoint(fields.PRIVACY)
+            yield judged
 
     @cached_property
-    def _sample(self) -> Records:
-        lines, texts = next(self.records(whole=False), (np.zeros(0, np.int64), []))
+    def _sample(self) -> Numbered:
+        lines, texts = next(self.records(whole=False), (np.zeros(0, np.int64), Texts.blank(0)))
         return lines[:SAMPLE], texts[:SAMPLE]
 
-    def records(self, whole: bool) -> Iterator[Records]:
+    def records(self, whole: bool) -> Iterator[Numbered]:
         content = self._content
         if self._by_line:
             return _lines(content.lines() if whole else iter([content.head_lines]))
         return self._documents(content.blocks() if whole else iter([content.head.removeprefix(framing.BOM)]), whole)
 
-    def _documents(self, blocks: Iterator[bytes], whole: bool) -> Iterator[Records]:
+    def _documents(self, blocks: Iterator[bytes], whole: bool) -> Iterator[Numbered]:
         """Cuts at the brackets of top-level values, or of an array's elements. Anything between is malformed."""
         text, line, count = b"", 1, 0
         opened = not self._in_array
@@ -136,7 +143,7 @@ class JsonFile(Format):
                 done = end
             text = text[done:]
             if texts:
-                yield np.array(numbers, np.int64), texts
+                yield np.array(numbers, np.int64), Texts.of_bytes(texts)
             if len(text) > limits.RECORD_BYTES:
                 break
         line += text.count(b"\n", 0, len(text) - len(text.lstrip(b", \t\r\n")))
@@ -146,7 +153,10 @@ class JsonFile(Format):
             name = self._content.name
             raise GeosimError(f"{name} is not valid JSON from {where}, or has an event over 16 MiB there.")
         if whole and (rest := _strays(text) if self._in_array else [b""] * bool(text.strip(b", \t\r\n"))):
-            yield np.array([count + 1 + at if self._one_line else line for at in range(len(rest))]), rest
+            yield (
+                np.array([count + 1 + at if self._one_line else line for at in range(len(rest))]),
+                Texts.of_bytes(rest),
+            )
 
 
 def _strays(between: bytes) -> list[bytes]:
@@ -154,14 +164,15 @@ def _strays(between: bytes) -> list[bytes]:
     return [b"" for part in between.split(b",") if part.strip(b"[] \t\r\n")]
 
 
-def _lines(blocks: Iterator[bytes]) -> Iterator[Records]:
+def _lines(blocks: Iterator[bytes]) -> Iterator[Numbered]:
     first = 1
     for block in blocks:
-        texts = io.BytesIO(block).readlines()
-        lines = np.arange(first, first + len(texts))
-        first += len(texts)
-        if any(map(bytes.isspace, texts)):
-            lines = lines[[not text.isspace() for text in texts]]
-            texts = [text for text in texts if not text.isspace()]
-        if texts:
-            yield lines, texts
+        data = np.frombuffer(block, np.uint8)
+        ends = (data == ord("\n")).nonzero()[0] + 1
+        sizes = np.diff(ends, prepend=0)
+        texts, filled = Texts(data, ends - sizes, sizes), np.ones(len(ends), bool)
+        doubtful = (data[texts.start] <= ord(" ")).nonzero()[0]
+        filled[doubtful] = [not text.isspace() for text in texts[doubtful].encoded()]
+        if filled.any():
+            yield filled.nonzero()[0] + first, texts[filled]
+        first += len(ends)

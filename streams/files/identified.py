@@ -45,7 +45,7 @@ def permitted_ids(paths: Sequence[str], options: FileOptions, wall: WallSettings
                 yield Ids(some, set(some), set())
             continue
         for judged in _judged(path, options, wall):
-            named = judged.device[judged.device.astype(bool)]
+            named = judged.device[judged.device.given]
             usable, refused = judged.device[_usable(judged)], judged.device[judged.refusal]
             yield Ids(list(set(named.tolist())), set(usable.tolist()), set(refused.tolist()))
 

@@ -118,8 +118,8 @@ class Source:
     def check(self, settings: WallSettings, now_ms: int) -> Iterator[Checked]:
         labels = ["accept", *(verdict.label for verdict in list(Verdict)[1:])]
         for judged in self.judged(Rules(settings), now_ms):
-            columns = (judged.offset, judged.verdict, judged.device, judged.location)
-            for line, dropped, device, location in zip(*(column.tolist() for column in columns), strict=True):
+            columns = judged.offset.tolist(), judged.verdict.tolist(), judged.device.tolist(), judged.location.tolist()
+            for line, dropped, device, location in zip(*columns, strict=True):
                 yield Checked(line, labels[dropped], None if dropped else device, None if dropped else location)
 
     def times(self, zone: str) -> dates.FileTimes:

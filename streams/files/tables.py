@@ -19,9 +19,10 @@ from streams.files.format import SAMPLE, Format
 from streams.files.layout import Layout, listed
 from streams.wall import addresses, fields
 from streams.wall.columns import Mask, Numbers, is_null, objects
-from streams.wall.flat import column_of, flat_events, time_values
+from streams.wall.flat import CODED, SPANS, column_of, flat_events, time_values
 from streams.wall.rules import Judged, Rules
 from streams.wall.sightings import Verdict
+from streams.wall.texts import Coded, Texts
 from streams.wall.times import dated
 
 BLOCK_ROWS = 65_536
@@ -83,7 +84,7 @@ class Table(Format):
                     "flatten it, or save the events as JSON Lines."
                 )
         if needs_location and found & set(fields.LOCATIONS) == {"ip"}:
-            given = objects([text for _, text in _sampled(self.first, "ip") if not is_null(text)])
+            given = Texts.of([text for _, text in _sampled(self.first, "ip") if not is_null(text)])
             if len(given) >= 20 and (addresses.locate(given, None)[1] == Verdict.NO_LOCATION).all():
                 raise GeosimError(
                     f"The column {self.names['ip']!r} of {self.name} holds no IP addresses. "
@@ -115,7 +116,7 @@ class Table(Format):
 
     def judge(self, block: Block, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Judged:
         read = (block.columns.keys() & fields.FIELDS) - {"ts", *rules.unread(self.chosen)}
-        columns = {field: values(field, block.columns[field], block.malformed) for field in read}
+        columns = {field: _column(field, block.columns[field], block.malformed) for field in read}
         time = np.nan_to_num(_times(block, times), nan=undated, neginf=-np.inf)
         return rules.judge(flat_events(columns, time, block.malformed, rules.settings.tcf_vendor), block.lines, now_ms)
 
@@ -123,6 +124,23 @@ class Table(Format):
 def _sampled(block: Block, field: str) -> Iterator[tuple[int, str]]:
     given = block.columns[field][:SAMPLE].to_pylist()
     return ((line, str(value)) for line, value in zip(block.lines[:SAMPLE].tolist(), given, strict=True))
+
+
+def _column(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any] | Texts | Coded:
+    """`values`, with no Python object for each row where the wall can do without."""
+    if field in SPANS + CODED and (column.type in (pa.string(), pa.large_string()) or pa.types.is_integer(column.type)):
+        text = column.cast(pa.large_string())
+        text = text.fill_null("") if text.null_count else text
+        if field in SPANS:
+            _, offsets, data = text.buffers()
+            bounds = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
+            return Texts(
+                np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds[:-1] - bounds[0], np.diff(bounds)
+            )
+        if field in CODED:
+            coded = text.dictionary_encode()
+            return Coded(np.from_dlpack(coded.indices).astype(np.int64), coded.dictionary.to_pylist())
+    return values(field, column, malformed)
 
 
 def values(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:

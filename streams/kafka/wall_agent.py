@@ -86,7 +86,7 @@ class WallAgent:
             if partition.topic == cluster.topics.seeds:
                 rejects += await self._take_seeds(fetched)
             elif partition not in self.paused:
-                sightings = self._wall.records(fetched.records, cluster.topics.inputs[partition.topic])
+                sightings = self._wall.records(fetched.records.columns(), cluster.topics.inputs[partition.topic])
                 cluster.meter.judged(sightings, fetched.written)
                 note.malformed = probation.after(note.malformed, sightings)
                 if note.malformed >= probation.LIMIT:

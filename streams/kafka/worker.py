@@ -15,6 +15,7 @@ from streams.control.settings import window_text
 from streams.control.state import Entry
 from streams.errors import UnavailableError
 from streams.kafka import peers
+from streams.kafka.adapter import records
 from streams.kafka.adapter.app import App, Assignment
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.cluster import Cluster, Membership, connect
@@ -41,6 +42,8 @@ async def run(
 ) -> None:
     """Works until it is cancelled, and then saves what it has. Any failure ends it: a restart is always exact."""
     wall = Wall(member.secret, member.wall)
+    wall.scan()
+    records.prepare()
     if member.access.sasl_username and not member.access.tls:
         log.warning("Without --tls, the SASL login and every record cross the network unencrypted.")
     with closing(Folder(data, create=True)) as folder:

@@ -17,13 +17,14 @@ from streams.files.tables import Block, Table, values
 from streams.places.atlas import Atlas
 from streams.places.layouts import Journeys
 from streams.places.rows import Rows
-from streams.wall.columns import Texts, blanks, per_value
+from streams.wall.columns import per_value
 from streams.wall.events import Area, Events
 from streams.wall.rules import Judged, Rules
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Verdict
+from streams.wall.texts import Texts
 
-_NOBODY = "\0"
+_NOBODY = "\1"
 """The device of a trip that names no user. No id can be this."""
 
 
@@ -43,7 +44,7 @@ class _CityRules(Rules):
 
     def locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
         if events.flat and events.ip is None and events.ipv6 is None and not self.settings.sensitive_places:
-            return blanks(len(events.time)), np.zeros(len(events.time), np.uint8)
+            return Texts.blank(len(events.time)), np.zeros(len(events.time), np.uint8)
         location, verdict = super().locate(events)
         if events.flat:
             verdict[verdict == Verdict.NO_LOCATION.value] = Verdict.ACCEPT
@@ -52,7 +53,8 @@ class _CityRules(Rules):
 
 class _TripRules(_CityRules):
     def judge(self, events: Events, offset: NDArray[np.int64], arrival: NDArray[np.int64] | int) -> Judged:
-        events.device[~events.device.astype(bool)] = _NOBODY
+        nameless = (~events.device.given).nonzero()[0]
+        events.device = events.device.replaced(nameless, Texts.of([_NOBODY])[np.zeros_like(nameless)])
         return super().judge(events, offset, arrival)
 
 
@@ -107,8 +109,8 @@ def _read(name: str, batches: Iterator[tuple[Judged, Keys]], rows: Rows) -> list
         if len(nowhere := judged.offset[accepted & (where == 0)]):
             lost, first_lost = lost + len(nowhere), first_lost or int(nowhere[0])
         # Python's own hash has 64 bits and is the cheapest; these keys never leave the process.
-        device = np.fromiter(map(hash, judged.device.tolist()), np.int64, len(where)).view(np.uint64)
-        device[device == np.uint64(hash(_NOBODY) % 2**64)] = 0
+        device = np.fromiter(map(hash, judged.device.encoded()), np.int64, len(where)).view(np.uint64)
+        device[device == np.uint64(hash(_NOBODY.encode()) % 2**64)] = 0
         visits = Visits(device, where, judged.slot, judged.count.astype(np.int64))
         rows.add(visits, accepted, judged.refusal & (device != 0))
     left_out = [f"{verdicts[reason]:,} {reason.label}" for reason in Verdict if reason and verdicts[reason]]

@@ -75,7 +75,7 @@ def _from_json(file: JsonFile) -> Iterator[Carried]:
 
     for lines, texts in file.records(whole=True):
         flat, numbers, rows = Memo(flat_paths), [], []
-        for line, text in zip(lines.tolist(), texts, strict=True):
+        for line, text in zip(lines.tolist(), texts.encoded(), strict=True):
             for event in _events(text):
                 try:
                     layout = file.decoder.layout(event)

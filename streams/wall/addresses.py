@@ -7,15 +7,17 @@ its /64. They overlap only in ::/32, which is unroutable and stands at 0.
 import ipaddress
 import re
 from collections.abc import Iterable
-from itertools import repeat
+from functools import cache
+from itertools import product
 from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 
 import numpy as np
 from numpy.typing import NDArray
 
+from scoring.arrays import Column, Ints, Keys, Mask
 from streams.wall import limits
-from streams.wall.columns import Mask, Texts, attempt, objects
 from streams.wall.sightings import Verdict
+from streams.wall.texts import Texts
 
 _MAPPED = bytes(10) + b"\xff\xff"
 _SEPARATORS = re.compile(r"[\s,;]+")
@@ -58,15 +60,11 @@ _UNROUTABLE = Ranges(
 
 def locate(texts: Texts, excluded: Ranges | None) -> tuple[Texts, NDArray[np.uint8]]:
     """The canonical form and the verdict of each text's first public address."""
-    canonical = texts.copy()
-    verdict = np.full(len(texts), Verdict.NO_LOCATION, np.uint8)
-    given = np.flatnonzero(texts.astype(bool))
-    # inet_pton takes only the canonical spelling of IPv4, so what it takes needs no tidying.
-    packed, failed = attempt(map(inet_pton, repeat(AF_INET), texts[given].tolist()), (OSError, ValueError), bytes(4))
-    points = np.frombuffer(b"".join(packed), ">u4").astype(np.uint64)
-    verdict[given] = _verdicts(points, False, excluded)
-    untidy = given[failed]
-    verdict[untidy] = Verdict.NO_LOCATION
+    tidy, points = _dotted(texts)
+    verdict = np.where(tidy, _verdicts(points, False, excluded), np.uint8(Verdict.NO_LOCATION))
+    untidy = (texts.given & ~tidy).nonzero()[0]
+    if not len(untidy):
+        return texts, verdict
     entries = [
         (row, *entry)
         for row, text in zip(untidy.tolist(), texts[untidy].tolist(), strict=True)
@@ -77,8 +75,33 @@ def locate(texts: Texts, excluded: Ranges | None) -> tuple[Texts, NDArray[np.uin
         verdicts = _verdicts(np.array(wide, np.uint64), np.array(hosts), excluded)
         order = np.argsort(verdicts == Verdict.UNROUTABLE_IP, kind="stable")
         owners, first = np.unique(np.array(rows)[order], return_index=True)
-        canonical[owners], verdict[owners] = objects(names)[order[first]], verdicts[order[first]]
-    return canonical, verdict
+        texts, verdict[owners] = texts.replaced(owners, Texts.of(names)[order[first]]), verdicts[order[first]]
+    return texts, verdict
+
+
+@cache
+def _shapes() -> tuple[NDArray[np.uint8], Ints, NDArray[np.uint32], NDArray[np.uint32]]:
+    """A shape's number by where its points and its end are; by number, its octets' starts and the bits that they
+    lack of four bytes; and each octet's spelling at the end of four bytes."""
+    sizes = np.array([(0, 0, 0, 0), *product((1, 2, 3), repeat=4)])
+    ends = (sizes + 1).cumsum(axis=1) - 1
+    numbers = np.zeros(1 << 16, np.uint8)
+    numbers[(1 << ends).sum(axis=1)] = np.arange(len(sizes))
+    spellings = np.frombuffer(b"".join(str(octet).encode().rjust(4, b"\0") for octet in range(256)), "<u4")
+    return numbers, ends - sizes, (32 - 8 * sizes).astype(np.uint32), spellings
+
+
+def _dotted(texts: Texts) -> tuple[Mask, Keys]:
+    """Which texts are IPv4 addresses in the canonical spelling, and their points."""
+    numbers, starts, lacking, spellings = _shapes()
+    rows, end = texts.windows(20), 1 << np.minimum(texts.size, 16)
+    points = np.packbits(texts.windows(16) == ord("."), bitorder="little").view("<u2")
+    shape = numbers.take((points & (end - 1) | end) * (texts.size < 16))
+    words: Column = np.ndarray(max(rows.size - 3, 0), "<u4", rows, strides=(1,))
+    spelled = words[starts.take(shape, axis=0) + np.arange(0, rows.size, 20)[:, None]] << lacking.take(shape, axis=0)
+    octets = ((spelled >> 8 & 15) * 100 + (spelled >> 16 & 15) * 10 + (spelled >> 24 & 15)).astype(np.uint8)
+    tidy = (spellings.take(octets) != spelled).view(np.uint32)[:, 0] == 0
+    return tidy, octets.view(">u4")[:, 0].astype(np.uint64)
 
 
 def _verdicts(points: NDArray[np.uint64], has_host: Mask | bool, excluded: Ranges | None) -> NDArray[np.uint8]:

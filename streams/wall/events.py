@@ -1,13 +1,14 @@
 """Events of any form as columns: what the readers give and the rules take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scoring.arrays import Ints
-from streams.wall.columns import Mask, Numbers, Scalar, Texts, is_null, number
+from streams.wall.columns import Mask, Numbers, Scalar, is_null, number
+from streams.wall.texts import Coded, Texts
 
 FINE, CELLULAR, IMPOSSIBLE = range(3)
 Area = tuple[str, str, str]
@@ -33,8 +34,8 @@ class Events:
     truncated: Mask | None = None
     test: Mask | None = None
     count: Numbers | None = None
-    exchange: Sequence[str | int] | None = None
-    publisher: Texts | None = None
+    exchange: Coded | None = None
+    publisher: Coded | None = None
     position: tuple[Numbers, Numbers] | None = None
     """Coordinates, even those derived from the address: they are no place, but they do tell the city."""
     areas: Callable[[Ints], list[Area]] | None = None

@@ -13,18 +13,21 @@ from streams.wall.columns import (
     Mask,
     Numbers,
     blanks,
-    devices,
     is_null,
     numbers,
     objects,
     per_value,
 )
+from streams.wall.devices import devices
 from streams.wall.events import Events, connection
 from streams.wall.fields import INCIDENTAL, SIGNALS
+from streams.wall.texts import Coded, Texts
 
-Columns = Mapping[str, NDArray[Any]]
-"""By field: Python values, or floats for a numeric field. The TEXT fields hold only strings."""
-TEXT = ("device_id", "ip", "ipv6", "place", "exchange", *INCIDENTAL)
+Columns = Mapping[str, Any]
+"""By field: an array of Python values, or of floats for a numeric field. The TEXT fields hold only strings."""
+SPANS, CODED = ("device_id", "ip", "ipv6"), ("place", "exchange", "publisher")
+"""These may be `Texts` instead, and these `Coded`."""
+TEXT = {*SPANS, *CODED, *INCIDENTAL}
 _GROUPING = re.compile(r"(?<=\d)[,'\s](?=\d{3}(?!\d))")
 
 
@@ -35,18 +38,21 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
         values = list(zip(*(columns[name].tolist() for name in signals), strict=True))
         stance = per_value(lambda row: privacy.stance(zip(signals, row, strict=True), vendor), values, np.uint8)
         privacy.settle(stance, columns.get("consent", blanks(rows)).__getitem__, vendor)
+    texts = {field: Texts.of(columns[field]) for field in SPANS if field in columns}
+    coded = {field: Coded.of(columns[field]) for field in CODED if field in columns}
     events = Events(
         flat=True,
         malformed=malformed,
         stance=stance,
-        device=devices(columns["device_id"]) if "device_id" in columns else blanks(rows),
+        device=devices(texts["device_id"]) if "device_id" in texts else Texts.blank(rows),
         time=time,
-        ip=columns.get("ip"),
-        ipv6=columns.get("ipv6"),
-        publisher=columns.get("publisher"),
+        ip=texts.get("ip"),
+        ipv6=texts.get("ipv6"),
+        exchange=coded.get("exchange"),
+        publisher=coded.get("publisher"),
     )
     if "place" in columns:
-        events.place = per_value(_place, columns["place"], object)
+        events.place = Texts.of(list(map(_place, coded["place"].values)))[coded["place"].codes]
     if "lat" in columns or "lon" in columns:
         lat, lon = (degrees(columns.get(name, np.full(rows, np.nan))) for name in ("lat", "lon"))
         events.coordinates = events.position = lat, lon
@@ -57,8 +63,6 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
         events.connection = per_value(connection, columns["connectiontype"], np.uint8)
     if "count" in columns:
         events.count = _tidied(columns["count"], lambda text: _GROUPING.sub("", text))
-    if "exchange" in columns:
-        events.exchange = columns["exchange"].tolist()
     return events
 
 
@@ -87,7 +91,7 @@ def column_of(field: str, values: list[Any], malformed: Mask) -> NDArray[np.obje
 
 def time_values(columns: Columns, rows: int) -> NDArray[Any]:
     """The `ts` column, joined to a `date` column where it holds only a time of day."""
-    times = columns.get("ts", blanks(rows))
+    times: NDArray[Any] = columns.get("ts", blanks(rows))
     if "date" not in columns:
         return times
     return objects(

@@ -22,7 +22,10 @@ class Hasher:
 
     def blocks(self, values: Iterable[str]) -> bytes:
         """Sixteen bytes for each canonical value."""
-        return self._encrypt(b"".join(map(mmh3.mmh3_x64_128_digest, map(str.encode, values))))
+        return self.encoded_blocks(map(str.encode, values))
+
+    def encoded_blocks(self, values: Iterable[bytes]) -> bytes:
+        return self._encrypt(b"".join(map(mmh3.mmh3_x64_128_digest, values)))
 
     def key_bytes(self, value: str) -> bytes:
         """One key, with no array around it."""

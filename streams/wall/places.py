@@ -7,7 +7,8 @@ from itertools import repeat
 
 import numpy as np
 
-from streams.wall.columns import Mask, Numbers, Texts, objects, per_value
+from streams.wall.columns import Mask, Numbers, per_value
+from streams.wall.texts import Texts
 
 _EARTH_METRES = 6_371_009
 _TILES_A_DEGREE = 20
@@ -23,10 +24,10 @@ def on_earth(lat: Numbers, lon: Numbers) -> Mask:
     return in_range
 
 
-def cells(lat: Numbers, lon: Numbers, resolution: int) -> Texts:
+def cells(lat: Numbers, lon: Numbers, resolution: int) -> list[str]:
     import h3
 
-    return objects(list(map(h3.latlng_to_cell, lat.tolist(), lon.tolist(), repeat(resolution))))
+    return list(map(h3.latlng_to_cell, lat.tolist(), lon.tolist(), repeat(resolution)))
 
 
 def circle(text: str) -> Circle | None:
@@ -61,7 +62,7 @@ class SensitivePlaces:
         return bool(self._cells or self._tiles)
 
     def named(self, locations: Texts) -> Mask:
-        return per_value(lambda name: name.casefold() in self._names, locations, bool)
+        return per_value(lambda name: name.casefold() in self._names, locations.tolist(), bool)
 
     def cover(self, lat: Numbers, lon: Numbers) -> Mask:
         """Which of these points, all on earth, lie in a cell or a circle."""

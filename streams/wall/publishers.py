@@ -1,11 +1,10 @@
 """The app or site that an event came from, and its key."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 
 import msgspec
-import numpy as np
 
 from scoring.arrays import Keys
 from streams.errors import GeosimError
@@ -38,9 +37,6 @@ class PublisherKeys(dict[str, int]):
         self._hasher = secret.publishers
         self[""] = 0
 
-    def of(self, names: list[str]) -> Keys:
-        return np.fromiter(map(self.__getitem__, names), np.uint64, len(names))
-
     def __missing__(self, given: str) -> int:
         if not (name := canonical_publisher(given)):
             return 0
@@ -50,18 +46,13 @@ class PublisherKeys(dict[str, int]):
         return key
 
 
-def request_publishers(requests: Sequence[Request]) -> list[str]:
-    return [
-        name if type(app := request.app) is App and type(name := app.name) is str and name else _other(request)
-        for request in requests
-    ]
-
-
-def _other(request: Request) -> str:
-    """The first usable of the site's domain, the app's or site's id, and its publisher's."""
+def request_publisher(request: Request) -> str:
+    """The first usable of the app's bundle, the site's domain, the app's or site's id, and its publisher's."""
+    if type(app := request.app) is App and type(bundle := app.name) is str and bundle:
+        return bundle
     if type(site := request.site) is Site and type(domain := site.name) is str and domain:
         return domain
-    if type(app := request.app) is App and type(app.name) is int:  # an App Store id
+    if type(app) is App and type(app.name) is int:  # an App Store id
         return str(app.name)
     for channel in app, site:
         if isinstance(channel, Channel):

@@ -1,165 +1,97 @@
 """JSON records to judged events: the path that Kafka records and JSON files share."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Mapping
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from streams.errors import GeosimError
-from streams.wall import fields, framing
-from streams.wall.columns import attempt
+from scoring.arrays import Ints
+from streams.wall.columns import Numbers
+from streams.wall.decoding import JsonDecoder
 from streams.wall.events import Events
 from streams.wall.flat import columns_of, flat_events, time_values
-from streams.wall.openrtb import LocatedRequest, Regs, Request
-from streams.wall.requests import NO_DEVICE, RequestColumns, unwrap
+from streams.wall.openrtb import Request
+from streams.wall.requests import collected
 from streams.wall.rules import Judged, Rules
+from streams.wall.texts import Coded, Texts
 from streams.wall.times import Times
 
-Event = Request | dict[str, Any] | None
-"""A bid request, a flat event by field, or None for a malformed one."""
-Integers = NDArray[np.int64]
+if TYPE_CHECKING:
+    from streams.wall.scanner import Scanner
 
-RECORDS_AT_ONCE = 192
-
-# msgspec's errors, and UnicodeDecodeError, are ValueErrors. Their messages never leave this module.
-_ERRORS = (ValueError, RecursionError)
-_object = msgspec.json.Decoder(dict[str, Any], float_hook=float).decode
-_OPENRTB = {
-    "device": {"ifa", "ip", "ipv6", "lmt", "dnt", "ext"},
-    "regs": set(Regs.__struct_fields__),
-    "request": {"imp", "device", "regs", "context"},
-    "openrtb": {"request"},
-}
-"""Objects that, with any of these keys, make an event a bid request whatever else it holds."""
-_UNREAD = Request()
-_BLANK = Request(device=NO_DEVICE)
+_DECODED_AT_ONCE = 1536
+_EVENT_BITS = 32
+_BLANK = Request()
 
 
-class Decoded(NamedTuple):
-    events: list[Event]
-    owner: Integers
-    """The record that each event came from."""
-    others: list[int]
-    """The positions of the events that are no bid request."""
+class Records(NamedTuple):
+    values: Texts
+    offset: Ints
+    arrival: Ints
+    """In epoch milliseconds."""
+    sender: Coded
+    """The exchange of events that name none."""
+
+    @staticmethod
+    def of(values: Collection[bytes], start: int, arrival: int) -> "Records":
+        rows = len(values)
+        return Records(Texts.of_bytes(values), np.arange(rows) + start, np.full(rows, arrival), Coded.same("", rows))
 
 
-class JsonDecoder:
-    def __init__(self, mapped: Mapping[str, str] | None = None, coordinates: bool = False) -> None:
-        self._request = msgspec.json.Decoder(LocatedRequest if coordinates else Request).decode
-        self._mapped = mapped or {}
-        self._cached_layout = lru_cache(maxsize=256)(self._layout)
+class Reader:
+    def __init__(self, rules: Rules, times: Times, mapped: Mapping[str, str] | None = None) -> None:
+        self._rules, self._times = rules, times
+        self._decoder = JsonDecoder(mapped, rules.reads_coordinates)
+        self._scanner: Scanner | None = None
+        self.flat_fields: set[str] = set()
+        """Those that flat events have carried."""
 
-    def decode(self, records: Sequence[bytes]) -> Decoded:
-        screened = list(records)
-        for at in framing.suspects(records):
-            screened[at] = b""
-        decoded, _ = attempt(map(self._request, screened), _ERRORS, _UNREAD)
-        events: list[Event] = []
-        sizes = np.ones(len(records), np.int64)
-        others = []
-        done = 0
-        # Most records are one plain bid request, and are done. The rest are split, unwrapped or flat.
-        for at in [at for at, first in enumerate(decoded) if first.device is None or first.device_id]:
-            events += decoded[done:at]
-            done = at + 1
-            if decoded[at] is _UNREAD:
-                found = [self._event(text, None) for text in framing.split(records[at])]
-                sizes[at] = len(found)
-            else:
-                found = [self._event(records[at], decoded[at])]
-            for event in found:
-                if not isinstance(event, Request):
-                    others.append(len(events))
-                events.append(event)
-        events += decoded[done:]
-        return Decoded(events, np.repeat(np.arange(len(records)), sizes), others)
+    def scan(self) -> None:
+        """From now on plain requests skip the decoder. It changes no result, and takes half a second to load."""
+        if self._scanner is None and not self._rules.reads_coordinates:
+            from streams.wall.scanner import Scanner
 
-    def _event(self, text: bytes, request: Request | None) -> Event:
-        try:
-            request = request or self._request(text)
-            if unwrap(request).device and not request.device_id:
-                return request
-        except _ERRORS:
-            request = None
-        try:
-            row = _object(text.decode(errors="replace"))
-            layout = self.layout(row)
-        except (*_ERRORS, GeosimError):
-            return None
-        return request if layout is None else {field: row[key] for field, key in layout}
+            self._scanner = Scanner(self._rules.settings.tcf_vendor)
 
-    def layout(self, row: dict[str, Any]) -> list[tuple[str, str]] | None:
-        """The (field, key) pairs of a flat event, or None for a bid request. Raises if they are ambiguous."""
-        if isinstance(row.get("imp"), list):
-            return None
-        keys = tuple(row)
-        if dict in map(type, row.values()):  # an object is never a field under one of its usual names
-            if any(type(row.get(key)) is dict and not marks.isdisjoint(row[key]) for key, marks in _OPENRTB.items()):
-                return None
-            keys = tuple(key for key in keys if type(row[key]) is not dict or key in fields.FIELDS)
-        return self._cached_layout(keys) if sum(map(len, keys)) < 4096 else self._layout(keys)
+    def judged(self, records: Records, undated: Numbers) -> Judged:
+        """`undated` is, for each record, the time of events that have none."""
+        parts, places = [], []
+        for events, place in self._events(records):
+            of = place >> _EVENT_BITS
+            events.time = np.where(np.isnan(events.time), undated[of], events.time)
+            parts.append(self._rules.judge(events, records.offset[of], records.arrival[of]))
+            places.append(place)
+        return Judged.merge(parts, np.concatenate(places).argsort(kind="stable")) if len(parts) > 1 else parts[0]
 
-    def _layout(self, keys: tuple[str, ...]) -> list[tuple[str, str]] | None:
-        chosen = fields.choose(keys, self._mapped)
-        pairs = [(field, keys[at]) for field, at in chosen.items()]
-        # `device` and `user` are OpenRTB's names too, so alone they do not make an event flat.
-        flat = any(
-            field in (*fields.LOCATIONS, "city") or (field == "device_id" and key not in ("device", "user"))
-            for field, key in pairs
-        )
-        return pairs if flat or ("device_id" in chosen and "device_id" in self._mapped) else None
+    def _events(self, records: Records) -> Iterator[tuple[Events, Ints]]:
+        """Events of one form at a time, at least once. An event's place has its record's number in the high bits."""
+        rest = np.arange(len(records.offset))
+        if self._scanner:
+            plain, requests = self._scanner.read(records.values)
+            if plain.any():
+                yield requests.events(self._rules, self._times, records.sender[plain]), rest[plain] << _EVENT_BITS
+                if not len(rest := rest[~plain]):
+                    return
+        for start in range(0, max(len(rest), 1), _DECODED_AT_ONCE):
+            yield from self._decoded(records, rest[start : start + _DECODED_AT_ONCE])
 
-
-class Reading:
-    """Records on their way to one judgement. Add `RECORDS_AT_ONCE` at a time, which fit the processor's cache."""
-
-    def __init__(self, decoder: JsonDecoder, rules: Rules) -> None:
-        self._decoder, self._rules = decoder, rules
-        self._columns = RequestColumns(rules)
-        self._owners = [np.empty(0, np.int64)]
-        self._senders: list[Any] = []
-        self._others: list[int] = []
-        self.rows: dict[int, dict[str, Any]] = {}
-        """The flat events, by position."""
-        self.records = 0
-
-    def add(self, records: Sequence[bytes], sender: Callable[[int], str] = lambda _: "") -> None:
-        """`sender` gives the exchange of a record whose events name none."""
-        events, owner, others = self._decoder.decode(records)
-        requests: list[Any] = events
-        for at in others:
-            self._others.append(len(self._senders) + at)
-            if isinstance(requests[at], dict):
-                self.rows[self._others[-1]] = requests[at]
-            requests[at] = _BLANK
-        senders = [request.exchange for request in requests]
-        if not all(senders):
-            senders = [name or sender(at) for name, at in zip(senders, owner.tolist(), strict=True)]
-        self._columns.add(requests)
-        self._senders += senders
-        self._owners.append(owner + self.records)
-        self.records += len(records)
-
-    def judged(self, times: Times, offset: Integers, arrival: Integers, undated: NDArray[np.float64]) -> Judged:
-        """The arrays have an entry a record. `undated` is the time of events that have none."""
-        owner, rules, senders = np.concatenate(self._owners), self._rules, self._senders
-
-        def judge(columns: Events, of: Integers) -> Judged:
-            columns.time = np.where(np.isnan(columns.time), undated[of], columns.time)
-            return rules.judge(columns, offset[of], arrival[of])
-
-        columns = self._columns.events(senders, times)
-        columns.malformed[self._others] = True
-        result = judge(columns, owner)
-        if not (flat := list(self.rows)):
-            return result
-        table, malformed = columns_of(list(self.rows.values()))
-        columns = flat_events(table, times.column(time_values(table, len(flat))), malformed, rules.settings.tcf_vendor)
-        named = columns.exchange or [""] * len(flat)
-        columns.exchange = [name or senders[at] for name, at in zip(named, flat, strict=True)]
-        order = np.arange(len(owner))
-        order[flat] = np.arange(len(flat)) + len(owner)
-        return Judged.merge([result, judge(columns, owner[flat])], order)
+    def _decoded(self, records: Records, some: Ints) -> Iterator[tuple[Events, Ints]]:
+        found, owner, others = self._decoder.decode(records.values[some].encoded())
+        sender, place = records.sender[some[owner]], some[owner] << _EVENT_BITS | np.arange(len(found))
+        flat, malformed = np.zeros((2, len(found)), bool)
+        rows = [row for at in others if isinstance(row := found[at], dict)]
+        malformed[others] = True
+        flat[others] = [found[at] is not None for at in others]
+        if not rows or len(rows) < len(found):
+            requests: list[Any] = found if not others else [event or _BLANK for event in compress(found, ~flat)]
+            events = collected(requests, self._rules).events(self._rules, self._times, sender[~flat])
+            events.malformed = malformed[~flat]
+            yield events, place[~flat]
+        if rows:
+            table, malformed = columns_of(rows)
+            self.flat_fields.update(table)
+            time = self._times.column(time_values(table, len(rows)))
+            events = flat_events(table, time, malformed, self._rules.settings.tcf_vendor)
+            events.exchange = sender[flat] if events.exchange is None else events.exchange.otherwise(sender[flat])
+            yield events, place[flat]

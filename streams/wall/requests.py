@@ -1,23 +1,27 @@
 """Bid requests as event columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from scoring.arrays import Ints
 from streams.wall import ids, privacy
-from streams.wall.columns import Scalar, blanks, devices, number, objects
+from streams.wall.columns import Scalar, number, per_value
+from streams.wall.devices import devices
 from streams.wall.events import Events, connection, exchange_name
 from streams.wall.geo import Geos
 from streams.wall.openrtb import Device, DeviceExt, Eid, RegsExt, Request, User
-from streams.wall.publishers import request_publishers
+from streams.wall.publishers import request_publisher
 from streams.wall.rules import Rules
+from streams.wall.texts import Coded, Texts
 from streams.wall.times import Times
 
 NO_DEVICE = Device()
-_NOT_PLAINLY_ALLOWED = 1 << 24
-_REMEMBERED = 2_000
+STANCE_BITS = 24
 _FLEETING = {"sessionid", "session", "idfv", "ifv", "vendorid", "vendor_id", "appsetid"}
 _INFERRED = 5
 _eids = msgspec.json.Decoder(list[Eid]).decode
@@ -43,96 +47,92 @@ def unwrap(event: Request) -> Request:
     return event
 
 
-class RequestColumns:
-    """Takes what the rules need from each request, so that the request itself can go at once."""
+@dataclass(slots=True, kw_only=True)
+class Requests:
+    """What the rules need from bid requests, whether the scanner or the decoder read them."""
 
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
-        self._meanings = rules.meanings
-        self._ifas: list[str] = []
-        self._ips: list[str] = []
-        self._stamps: list[Scalar] = []
-        self._meaning: list[int] = []
-        self._publishers: list[str] = []
-        self._ipv6s: dict[int, str] = {}
-        self._consents: dict[int, object] = {}
-        self._without_uuid: dict[int, tuple[Device, User | None]] = {}
-        self._located: list[Request] = []
+    ifa: Texts
+    """Less any that is fleeting."""
+    ip: Texts
+    ipv6: Texts
+    stamps: Collection[Scalar]
+    meaning: Ints
+    exchange: Coded
+    publisher: Coded
+    consents: Callable[[list[int]], Collection[object]]
+    """Of some rows that wait on consent."""
+    whole: Callable[[Ints], Iterable[Request]]
+    """Of some rows whose IFA is no UUID."""
+    geos: Geos | None = None
 
-    def add(self, requests: Sequence[Request]) -> None:
-        ifas, ips, stamps, meanings, known = self._ifas, self._ips, self._stamps, self._meaning, self._meanings
-        if len(known) > _REMEMBERED:
-            known.clear()
-        # The one loop that touches every request. Whatever has few distinct values goes into its traits.
-        for request in requests:
-            d = request.device or NO_DEVICE
-            ext, place, more, ifa = d.ext, d.geo, request.ext, d.ifa or ""
-            traits = (
-                d.connectiontype or d.contype, d.iptr, request.test,
-                d.lmt, d.dnt, ext and ext.atts, place and place.country, request.regs, more and more.privacy_treatments,
-            )  # fmt: skip
-            if (meaning := known.get(traits)) is None:
-                meaning = known[traits] = _meaning(traits, self._rules.settings.tcf_vendor)
-            if meaning >= _NOT_PLAINLY_ALLOWED:
-                self._consents[len(ifas)] = consent_strings(request.user)
-            if ext is not None and (ext.ifa_type or ext.ifv) and is_fleeting(d, ext):
-                ifa = ""
-            if len(ifa) != 36 or ifa[8] != "-":
-                self._without_uuid[len(ifas)] = d, request.user
-            if d.ipv6:
-                self._ipv6s[len(ifas)] = d.ipv6
-            ifas.append(ifa)
-            ips.append(d.ip or "")
-            stamps.append(request.ts)
-            meanings.append(meaning)
-        self._publishers += request_publishers(requests)
-        if self._rules.reads_coordinates:
-            self._located += requests
-
-    def events(self, exchange: Sequence[str | int], times: Times) -> Events:
-        """`exchange` is each request's sender."""
-        rules, count = self._rules, len(self._ifas)
-        connections, truncated, test, stance = np.fromiter(self._meaning, "<u4", count).view(np.uint8).reshape(-1, 4).T
-        privacy.settle(stance, lambda rows: list(map(self._consents.__getitem__, rows)), rules.settings.tcf_vendor)
-        device = devices(objects(self._ifas), ids.ifa_id)
-        for row in np.flatnonzero(~device.astype(bool)).tolist():
-            d, user = self._without_uuid.get(row) or (Device(self._ifas[row]), None)
-            if d.ifa and ids.is_zeroed(d.ifa):
-                stance[row] = privacy.Stance.BARRED
-            else:
-                device[row] = other_id(d, user, exchange[row]) or ""
-        ipv6 = None
-        if self._ipv6s:
-            ipv6 = blanks(count)
-            ipv6[list(self._ipv6s)] = list(self._ipv6s.values())
-        geos = Geos(self._located) if rules.reads_coordinates else None
+    def events(self, rules: Rules, times: Times, sender: Coded) -> Events:
+        """`sender` is the exchange of requests that name none."""
+        connections, truncated, test, stance = self.meaning.astype("<u4").view(np.uint8).reshape(-1, 4).T.copy()
+        privacy.settle(stance, self.consents, rules.settings.tcf_vendor)
+        device, exchange, geos = devices(self.ifa, ids.ifa_id), self.exchange.otherwise(sender), self.geos
+        if len(rows := (~device.given).nonzero()[0]):
+            senders = map(exchange.values.__getitem__, exchange.codes[rows].tolist())
+            others = list(map(other_id, self.whole(rows), senders))
+            stance[rows[np.array([other is None for other in others], bool)]] = privacy.Stance.BARRED
+            device = device.replaced(rows, Texts.of([other or "" for other in others]))
         return Events(
             flat=False,
-            malformed=np.zeros(count, bool),
+            malformed=np.zeros(len(device), bool),
             stance=stance,
             device=device,
-            time=times.column(self._stamps),
-            ip=objects(self._ips),
-            ipv6=ipv6,
+            time=times.column(self.stamps),
+            ip=self.ip,
+            ipv6=self.ipv6,
             coordinates=geos.own_position() if geos and rules.reads_places else None,
             connection=connections,
             truncated=truncated.astype(bool),
             test=test.astype(bool),
             exchange=exchange,
-            publisher=objects(self._publishers),
+            publisher=self.publisher,
             position=geos.position if geos else None,
             areas=geos.areas if geos else None,
         )
 
 
-def _meaning(traits: tuple[Any, ...], vendor: int | None) -> int:
+def collected(requests: list[Request], rules: Rules) -> Requests:
+    given, vendor = [request.device or NO_DEVICE for request in requests], rules.settings.tcf_vendor
+    return Requests(
+        ifa=Texts.of([usable_ifa(device) for device in given]),
+        ip=Texts.of([device.ip or "" for device in given]),
+        ipv6=Texts.of([device.ipv6 or "" for device in given]),
+        stamps=[request.ts for request in requests],
+        meaning=per_value(partial(meaning, vendor), list(map(traits, requests, given)), np.int64),
+        exchange=Coded.of([request.exchange for request in requests]),
+        publisher=Coded.of(list(map(request_publisher, requests))),
+        consents=lambda rows: [consent_strings(requests[row].user) for row in rows],
+        whole=lambda rows: map(requests.__getitem__, rows.tolist()),
+        geos=Geos(requests) if rules.reads_coordinates else None,
+    )
+
+
+def usable_ifa(device: Device) -> str:
+    ext = device.ext
+    return "" if ext and (ext.ifa_type or ext.ifv) and is_fleeting(device, ext) else device.ifa or ""
+
+
+def traits(request: Request, device: Device) -> tuple[Any, ...]:
+    """All that `meaning` depends on. It has few distinct values."""
+    ext, place, more = device.ext, device.geo, request.ext
+    return (
+        device.connectiontype or device.contype, device.iptr, request.test, device.lmt, device.dnt,
+        ext and ext.atts, place and place.country, request.regs, more and more.privacy_treatments,
+    )  # fmt: skip
+
+
+@lru_cache(maxsize=4096)
+def meaning(vendor: int | None, traits: tuple[Any, ...]) -> int:
     """Four bytes, from the lowest: the connection, `iptr`, `test` and the stance."""
     kind, iptr, test, *given = traits
-    parts = connection(kind), privacy.is_set(iptr), privacy.is_set(test), privacy.stance(signals(*given), vendor)
+    parts = connection(kind), privacy.is_set(iptr), privacy.is_set(test), privacy.stance(_signals(*given), vendor)
     return int.from_bytes(bytes(parts), "little")
 
 
-def signals(
+def _signals(
     lmt: Scalar, dnt: Scalar, atts: Scalar, country: Scalar, regs: Any, treatments: Any
 ) -> Iterator[tuple[str, Any]]:
     yield from (("lmt", lmt), ("dnt", dnt), ("atts", atts), ("country", country))
@@ -144,9 +144,11 @@ def signals(
 
 
 def consent_strings(user: User | None) -> object:
-    if user is None or user.ext is None or user.ext.consent is None:
-        return user and user.consent
-    return user.ext.consent if user.consent is None else (user.consent, user.ext.consent)
+    return user and either_consent(user.consent, user.ext and user.ext.consent)
+
+
+def either_consent(own: object, in_ext: object) -> object:
+    return own if in_ext is None else in_ext if own is None else (own, in_ext)
 
 
 def is_fleeting(device: Device, ext: DeviceExt) -> bool:
@@ -156,16 +158,20 @@ def is_fleeting(device: Device, ext: DeviceExt) -> bool:
     return bool(ext.ifv and device.ifa) and str(ext.ifv).lower() == str(device.ifa).lower()
 
 
-def other_id(device: Device, user: User | None, exchange: object) -> str | None:
+def other_id(request: Request, exchange: object) -> str | None:
+    """The id of a request whose IFA is of no use: "" if it has none, and None if that IFA was zeroed to refuse one."""
+    device, user = request.device or NO_DEVICE, request.user
+    if device.ifa and ids.is_zeroed(device.ifa):
+        return None
     if (device.dpidsha1 or device.dpidmd5) and not (device.ext and is_fleeting(device, device.ext)):
         for kind, digest in (("dpidsha1", device.dpidsha1), ("dpidmd5", device.dpidmd5)):
             if digest and (found := ids.hashed_id(kind, digest)):
                 return found
     if user is None:
-        return None
+        return ""
     if user.buyeruid and (found := _cookie("buyeruid", user.buyeruid, user)):
         return found
-    return _cookie(f"userid:{exchange_name(exchange)}", user.id, user) if user.id else None
+    return (_cookie(f"userid:{exchange_name(exchange)}", user.id, user) or "") if user.id else ""
 
 
 def _cookie(namespace: str, value: str | int, user: User) -> str | None:

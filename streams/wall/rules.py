@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from scoring.arrays import Keys
 from scoring.slots import SLOT_MS, UNDATED
 from streams.wall import addresses, cities, limits, places
-from streams.wall.columns import UNREADABLE, Mask, Memo, Numbers, Texts, blanks
+from streams.wall.columns import UNREADABLE, Mask, Numbers
 from streams.wall.events import CELLULAR, IMPOSSIBLE, Area, Events, exchange_name
 from streams.wall.privacy import Stance
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Verdict
+from streams.wall.texts import Coded, Texts
 
 FUTURE_MS = 600_000
 _NAME = re.compile(r"[\w .&+-]{0,40}")
@@ -35,31 +36,22 @@ class Judged:
     """Epoch milliseconds; NaN if undated."""
     slot: NDArray[np.int32]
     count: NDArray[np.uint32]
-    publisher: Texts
+    publisher: Coded
     city: Keys
-    exchange: NDArray[np.int64]
-    exchanges: list[str]
-    """The names that `exchange` points to, fit for counters. They may repeat."""
+    exchange: Coded
+    """Names that are fit for counters."""
 
     @classmethod
     def merge(cls, parts: Sequence[Self], order: NDArray[np.intp]) -> Self:
         """The rows of all the parts, rearranged by `order`."""
-        names: list[str] = []
-        for part in parts:
-            part.exchange += len(names)
-            names += part.exchanges
-        columns = {
-            field.name: np.concatenate([getattr(part, field.name) for part in parts])[order]
-            for field in fields(cls)[:-1]
-        }
-        return cls(**columns, exchanges=names)
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
+        joined: list[Any] = [getattr(some[0], "join", np.concatenate)(some) for some in columns]
+        return cls(*(column[order] for column in joined))
 
 
 class Rules:
     def __init__(self, settings: WallSettings) -> None:
         self.settings = settings
-        self.meanings: dict[tuple[Any, ...], int] = {}
-        """What requests' signals have meant under these settings. It only saves working that out again."""
         self._allowed = set(map(exchange_name, settings.exchanges))
         self._ranges = addresses.Ranges(settings.excluded_ranges) if settings.excluded_ranges else None
         self._sensitive = places.SensitivePlaces(settings.sensitive_places) if settings.sensitive_places else None
@@ -77,16 +69,17 @@ class Rules:
         """`arrival` is when the events were received, in epoch milliseconds."""
         time = events.time
         location, located = self.locate(events)
-        exchange, names = _exchanges(events)
+        blank = Coded.same("", len(time))
+        exchange = blank if events.exchange is None else events.exchange.mapped(exchange_name)
         count = np.ones(len(time)) if events.count is None else np.nan_to_num(events.count, nan=1)
         malformed = events.malformed | (time == UNREADABLE) | (located == Verdict.MALFORMED.value)
         malformed |= (count < 1) | (count > limits.COUNT) | (count != np.floor(count))
         excluded = self._excluded(events, location)
         if self._allowed:
-            excluded |= np.array([name not in self._allowed for name in names], bool)[exchange]
+            excluded |= ~exchange.each(self._allowed.__contains__, bool)
         if events.connection is not None:
             malformed |= events.connection == IMPOSSIBLE
-        known = events.device.astype(bool)
+        known = events.device.given
         reasons: dict[Verdict, Any] = {
             Verdict.MALFORMED: malformed,
             Verdict.OPT_OUT: events.stance != Stance.ALLOWED.value,
@@ -108,39 +101,38 @@ class Rules:
         when = np.where(refusal, np.fmin(time, arrival), np.where(accepted, time, np.nan))
         slot = np.where(when > 0, np.minimum(when / SLOT_MS, 2**31 - 1), UNDATED).astype(np.int32)
         visits = np.where(malformed, 1, count).astype(np.uint32)
-        labels = [name if name in self._allowed or is_name(name) else "other" for name in names]
-        publisher = blanks(len(time)) if events.publisher is None else events.publisher
+        labels = [name if name in self._allowed or is_name(name) else "other" for name in exchange.values]
+        publisher = blank if events.publisher is None else events.publisher
         city = np.zeros(len(time), np.uint64)
         if self.settings.cities:
             city = cities.cities(events, accepted, self.named_city)
         seen = events.device, location, time, slot, visits, publisher, city
-        return Judged(offset, verdict, refusal, *seen, exchange, labels)
+        return Judged(offset, verdict, refusal, *seen, Coded(exchange.codes, labels))
 
     def locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
         """Each event's location, and the verdict on that alone."""
         rows = len(events.time)
-        location, verdict = blanks(rows), np.full(rows, Verdict.NO_LOCATION, np.uint8)
+        location, verdict = Texts.blank(rows), np.full(rows, Verdict.NO_LOCATION, np.uint8)
         by_cell = self.settings.location == "cell"
         if not by_cell:
             if events.ip is not None:
                 location, verdict = addresses.locate(events.ip, self._ranges)
-            if events.ipv6 is not None:
-                open_ = np.flatnonzero(_useless(verdict))
+            if events.ipv6 is not None and len(open_ := np.flatnonzero(events.ipv6.given & _useless(verdict))):
                 second, its_verdict = addresses.locate(events.ipv6[open_], self._ranges)
                 better = ~_useless(its_verdict) | (verdict[open_] == Verdict.NO_LOCATION.value)
-                location[open_[better]], verdict[open_[better]] = second[better], its_verdict[better]
+                location, verdict[open_[better]] = location.replaced(open_[better], second[better]), its_verdict[better]
             if events.truncated is not None:
                 verdict[events.truncated & ~_useless(verdict)] = Verdict.TRUNCATED_IP
         if events.place is not None:
-            placed = _useless(verdict) & events.place.astype(bool)
-            location[placed], verdict[placed] = events.place[placed], Verdict.ACCEPT
+            placed = _useless(verdict) & events.place.given
+            location, verdict[placed] = location.replaced(placed, events.place[placed]), Verdict.ACCEPT
         if events.coordinates is not None and (by_cell or events.flat):
             lat, lon = events.coordinates
             wanted = (verdict == Verdict.NO_LOCATION.value) | by_cell
             verdict[wanted & ((lat == UNREADABLE) | (lon == UNREADABLE))] = Verdict.MALFORMED
             if (usable := wanted & places.on_earth(lat, lon)).any():
-                location[usable] = places.cells(lat[usable], lon[usable], self.settings.cell_resolution)
-                verdict[usable] = Verdict.ACCEPT
+                cells = Texts.of(places.cells(lat[usable], lon[usable], self.settings.cell_resolution))
+                location, verdict[usable] = location.replaced(usable, cells), Verdict.ACCEPT
         return location, verdict
 
     def _excluded(self, events: Events, location: Texts) -> Mask:
@@ -163,14 +155,6 @@ class Rules:
 
 def _useless(verdict: NDArray[np.uint8]) -> Mask:
     return (verdict >= Verdict.NO_LOCATION.value) & (verdict <= Verdict.TRUNCATED_IP.value)
-
-
-def _exchanges(events: Events) -> tuple[NDArray[np.int64], list[str]]:
-    if events.exchange is None:
-        return np.zeros(len(events.time), np.int64), [""]
-    index: Memo[str | int, int] = Memo(lambda _: len(index))
-    codes = np.fromiter(map(index.__getitem__, events.exchange), np.int64, len(events.exchange))
-    return codes, list(map(exchange_name, index))
 
 
 def is_name(name: str) -> bool:

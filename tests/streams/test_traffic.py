@@ -5,7 +5,6 @@ import json
 import string
 import uuid
 from collections import Counter
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ import pytest
 from streams.traffic import VENDOR, Traffic
 from streams.traffic.chance import Chance
 from streams.wall.keys import Secret
+from streams.wall.reader import Records
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Verdict
 from streams.wall.wall import Wall
@@ -124,10 +124,7 @@ def test_dirty_requests_come_from_devices_of_their_own():
 
 def test_the_wall_gives_the_verdicts_that_are_promised():
     (batch,) = Traffic(3_000, end_ms=END_MS, consent=0.6, dirty=0.2).batches()
-    records = [
-        SimpleNamespace(offset=offset, timestamp=END_MS, value=value, headers=())
-        for offset, value in enumerate(batch.requests())
-    ]
+    records = [Records.of(batch.requests(), 0, END_MS)]
     sightings = Wall(Secret("0123456789abcdef" * 4), WallSettings(tcf_vendor=VENDOR)).records(records)
     assert [Verdict(number).label for number in sightings.verdict] == batch.verdict
 

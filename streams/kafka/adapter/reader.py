@@ -1,15 +1,16 @@
 """Reads whole fetches from given offsets. The caller owns the offsets; nothing here resets one silently."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from aiokafka import errors
 from aiokafka.protocol.fetch import FetchRequest
 
 from streams.errors import GeosimError, UnavailableError
 from streams.kafka.adapter.connection import READ_COMMITTED, Access, Connection, Partition, Topic, check
+from streams.kafka.adapter.records import Batches
 from streams.kafka.adapter.wire import unpack
 from streams.logs import log
 
@@ -31,8 +32,7 @@ class Fetched:
     topic_id: str
     start: int
     end: int
-    records: Iterable[Any] = field(default=(), repr=False)
-    """They can be read once."""
+    records: Batches = field(default_factory=Batches)
     written: int = 0
     """The last record's timestamp."""
 

@@ -1,10 +1,8 @@
 """Two pieces of Kafka's protocol that aiokafka lacks or makes slow: topic ids, and unpacking a fetch."""
 
 import struct
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from io import BytesIO
-from itertools import chain
 from typing import Any
 
 import google_crc32c
@@ -14,11 +12,13 @@ from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.memory_records import MemoryRecords
 
 from streams.errors import GeosimError
+from streams.kafka.adapter.records import APPEND_TIME, Batch, Batches
 
 MOST_RECORDS = 20_000
 """Unpacking stops after the batch that passes this, which bounds the work that one compressed fetch makes."""
 
-_BATCH_HEADER = struct.Struct(">8xi4xbI").unpack_from
+_PREFIX, _REST = struct.Struct(">qi4xbI").unpack_from, struct.Struct(">hiqqq6xi").unpack_from
+_TRANSACTIONAL, _CONTROL = 16, 32
 _LENGTH_FROM, _CHECKED_FROM = 12, 21
 
 
@@ -92,44 +92,43 @@ class MetadataRequest(Request[_MetadataStruct]):  # type: ignore[misc]
         return version([(bytes(16), topic, {}) for topic in self._topics], False, False, False, {})
 
 
-def unpack(data: bytes, position: int, aborted: Sequence[tuple[int, int]] | None) -> tuple[Iterator[Any], int, int]:
+def unpack(data: bytes, position: int, aborted: Sequence[tuple[int, int]] | None) -> tuple[Batches, int, int]:
     """The committed records of a fetch from `position` on, the position after them, and their last timestamp.
 
-    This gives what aiokafka's `PartitionRecords` gives, without building a dataclass for each record. A record
-    is made only when it is reached, so that it can be used while it is still in the processor's cache.
+    This gives what aiokafka's `PartitionRecords` gives, but makes nothing for a record until it is asked to.
     `aborted` has each aborted transaction's producer and first offset.
     """
-    wanted: deque[Iterable[Any]] = deque()
+    wanted: list[Batch] = []
     upcoming = sorted(aborted or (), key=lambda transaction: -transaction[1])
     aborting = set()
-    batches, end, at, written = MemoryRecords(data), position, 0, 0
-    while batches.has_next() and end - position < MOST_RECORDS:
-        batch = batches.next_batch()
-        length, magic, checksum = _BATCH_HEADER(data, at)
-        checked, at = at + _CHECKED_FROM, at + _LENGTH_FROM + length
+    end, stop, written = position, 0, 0
+    while end - position < MOST_RECORDS and stop + _CHECKED_FROM <= len(data):
+        start, (base, length, magic, checksum) = stop, _PREFIX(data, stop)
+        if (stop := start + _LENGTH_FROM + length) > len(data):
+            break
         # aiokafka's own checksum is done in software, at a tenth of the speed.
-        if not (google_crc32c.value(data[checked:at]) == checksum if magic == 2 else batch.validate_crc()):
+        if not (
+            google_crc32c.value(data[start + _CHECKED_FROM : stop]) == checksum
+            if magic == 2
+            else MemoryRecords(data[start:stop]).next_batch().validate_crc()
+        ):
             raise GeosimError(f"Kafka sent a record batch with a wrong checksum, at offset {end}.")
-        end = max(end, batch.next_offset)
-        if batch.is_transactional or batch.is_control_batch:
-            while upcoming and upcoming[-1][1] <= batch.base_offset:
+        if magic != 2:
+            wanted.append((start, stop, -1, base, 0, 0))
+            end = max(end, base + 1)
+            continue
+        attributes, last, first_time, last_time, producer, records = _REST(data, start + _CHECKED_FROM)
+        end = max(end, base + last + 1)
+        if attributes & (_TRANSACTIONAL | _CONTROL):
+            while upcoming and upcoming[-1][1] <= base:
                 aborting.add(upcoming.pop()[0])
-            if batch.is_control_batch:
-                if any(ControlRecord.parse(marker.key) == ABORT_MARKER for marker in batch):
-                    aborting.discard(batch.producer_id)
+            if attributes & _CONTROL:
+                markers = MemoryRecords(data[start:stop]).next_batch()
+                if any(ControlRecord.parse(marker.key) == ABORT_MARKER for marker in markers):
+                    aborting.discard(producer)
                 continue
-            if batch.producer_id in aborting:
+            if producer in aborting:
                 continue
-        wanted.append(batch if getattr(batch, "base_offset", -1) >= position else _from(batch, position))
-        written = getattr(batch, "max_timestamp", 0)
-    return chain.from_iterable(_drained(wanted)), end, written
-
-
-def _from(batch: Iterable[Any], position: int) -> Iterator[Any]:
-    return (record for record in batch if record.offset >= position)
-
-
-def _drained(batches: deque[Iterable[Any]]) -> Iterator[Iterable[Any]]:
-    """Lets go of each batch, and what it inflated to, as soon as it is read."""
-    while batches:
-        yield batches.popleft()
+        wanted.append((start, stop, attributes, base, last_time if attributes & APPEND_TIME else first_time, records))
+        written = last_time
+    return Batches(data, wanted, position), end, written

@@ -3,7 +3,6 @@
 import itertools
 import json
 import random
-from collections import namedtuple
 
 import msgspec
 import pytest
@@ -13,11 +12,11 @@ from streams.aggregation import frames, pages, runs, shard, shards
 from streams.embedded.engine import Engine
 from streams.embedded.store import Store, finish
 from streams.neighbours import scorer
+from streams.wall.reader import Records
 from streams.wall.settings import WallSettings
 from streams.wall.wall import Wall
 from tests.naive import METRICS, PERIODS, SECRET, SLOT_MS, Network, key
 
-Record = namedtuple("Record", "offset timestamp value headers", defaults=[()])
 FIRST_SLOT, WINDOW = 240_000, 30
 NOW = (FIRST_SLOT + 100) * SLOT_MS
 LIMITS = {"location_devices": 14, "device_locations": 9, "slot_locations": 3}
@@ -56,9 +55,9 @@ def history(chance):
         del sightings[:size]
 
 
-def record(offset, sightings):
+def record(sightings):
     events = [{"device_id": d, "place": p, "ts": slot * SLOT_MS + 5, "count": n} for d, p, slot, n in sightings]
-    return Record(offset, NOW, json.dumps(events).encode())
+    return json.dumps(events).encode()
 
 
 class Run:
@@ -72,7 +71,9 @@ class Run:
         self.store = Store(self.engine)
 
     def deliver(self, log, start, end):
-        sightings = Wall(self.engine.secret, WallSettings()).records([record(at, log[at]) for at in range(start, end)])
+        sightings = Wall(self.engine.secret, WallSettings()).records(
+            [Records.of(list(map(record, log[start:end])), start, NOW)]
+        )
         times = {"arrived": NOW // SLOT_MS, "oldest": self.engine.oldest(sightings)}
         finish(
             self.engine.deliver(frames.cut(sightings, "log", start, end, shards=self.options["partitions"], **times))

@@ -1,21 +1,29 @@
-"""Drives the wall as the worker does, with records."""
+"""Drives the wall as the worker does, with record batches, and checks each time that the scanner changes nothing."""
 
 import json
-from typing import NamedTuple
+from dataclasses import fields
 
 import pytest
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
+from streams.kafka.adapter.wire import unpack
 from streams.wall.keys import Secret
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Verdict
 from streams.wall.wall import Wall
 
 
-class Record(NamedTuple):
-    offset: int
-    timestamp: int
-    value: bytes | None
-    headers: list
+def fetched(values, time, headers=()):
+    builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 30)
+    for at, value in enumerate(values):
+        builder.append(at, time, None, value, list(headers))
+    return unpack(bytes(builder.build()), 0, None)[0]
+
+
+def facts(sightings):
+    names = [sightings.exchanges[at] for at in sightings.exchange]
+    columns = (getattr(sightings, field.name) for field in fields(sightings) if not field.name.startswith("exchange"))
+    return list(zip(*(column.tolist() for column in columns if column is not None), names, strict=True))
 
 
 class Gate:
@@ -37,8 +45,12 @@ class Gate:
 
     def send(self, *events, headers=(), sender="", **settings):
         values = [e if e is None or isinstance(e, bytes) else json.dumps(e).encode() for e in events]
-        records = [Record(at, self.now, value, list(headers)) for at, value in enumerate(values)]
-        return Wall(self.secret, WallSettings(**{"tcf_vendor": 777, **settings})).records(records, sender)
+        decoding, scanning = (Wall(self.secret, WallSettings(**{"tcf_vendor": 777, **settings})) for _ in range(2))
+        scanning.scan()
+        records = fetched(values, self.now, headers)
+        sightings = scanning.records(records.columns(), sender)
+        assert facts(sightings) == facts(decoding.records(records.columns(), sender))
+        return sightings
 
     def verdicts(self, *events, **settings):
         return [Verdict(code).label for code in self.send(*events, **settings).verdict]

@@ -2,8 +2,9 @@ import hashlib
 
 import pytest
 
-from streams.wall.columns import devices, objects
+from streams.wall.devices import devices
 from streams.wall.ids import ZERO_UUID, canonical_device, device_forms
+from streams.wall.texts import Texts
 
 IFA = "6513270e-269e-4d37-b2a7-4de452e6b438"
 SPELLINGS = {
@@ -18,7 +19,7 @@ SPELLINGS = {
 
 def test_an_id_has_one_canonical_form_alone_and_in_a_column():
     assert {text: canonical_device(text) for text in SPELLINGS} == SPELLINGS
-    assert devices(objects(list(SPELLINGS))).tolist() == [form or "" for form in SPELLINGS.values()]
+    assert devices(Texts.of(list(SPELLINGS))).tolist() == [form or "" for form in SPELLINGS.values()]
     assert all(canonical_device(form) == form for form in SPELLINGS.values() if form)
 
 
@@ -67,4 +68,4 @@ def test_erasure_forms_cover_each_way_that_an_ifa_is_hashed(gate):
 
 def test_short_ids_in_a_column_follow_the_rule_for_one():
     texts = ["0", "007", "u12", "U_1-2", "-1", "1.5E+10", "0" * 16, "0-0", " 12", "null", "a" * 31 + "1", "ip:1", ""]
-    assert devices(objects(texts)).tolist() == [canonical_device(text) or "" for text in texts]
+    assert devices(Texts.of(texts)).tolist() == [canonical_device(text) or "" for text in texts]
