@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
 from aiokafka import errors
-from aiokafka.protocol.fetch import FetchRequest
 
 from streams.errors import GeosimError, UnavailableError
 from streams.kafka.adapter.connection import READ_COMMITTED, Access, Connection, Partition, Topic, check
 from streams.kafka.adapter.records import Batches
-from streams.kafka.adapter.wire import unpack
+from streams.kafka.adapter.wire import FetchRequest, unpack
 from streams.logs import log
 
 PARTITION_BYTES = 4 << 20
@@ -164,7 +163,7 @@ class Reader:
                     fetched.append(Fetched(partition, ids[name], start, start))
                     continue
                 check(code, name)
-                records, end, written = unpack(data or b"", asked[partition], aborted)
+                records, end, written = unpack(data, asked[partition], aborted)
                 self._ends[partition] = stable
                 if end > asked[partition]:
                     fetched.append(Fetched(partition, ids[name], asked[partition], end, records, written))

@@ -1,7 +1,7 @@
 """The records of a fetch: one at a time as aiokafka makes them, or as columns for the wall."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -26,14 +26,14 @@ _INFLATED_AT_ONCE = 4 << 20
 
 @dataclass(frozen=True, repr=False)
 class Batches:
-    data: bytes = b""
+    data: Bytes = field(default_factory=lambda: np.frombuffer(b"", np.uint8))
     batches: Sequence[Batch] = ()
     position: int = 0
     """The first batch may have records before this, which are left out."""
 
     def __iter__(self) -> Iterator[Any]:
         for start, end, *_ in self.batches:
-            for record in MemoryRecords(self.data[start:end]).next_batch():
+            for record in MemoryRecords(self.data[start:end].tobytes()).next_batch():
                 if record.offset >= self.position:
                     yield record
 
@@ -47,12 +47,12 @@ class Batches:
             return
         table[:, 0] += _HEADER_BYTES
         if not (table[:, 2] & _CODEC).any():
-            yield self._columns(np.frombuffer(self.data, np.uint8), table)
+            yield self._columns(self.data, table)
             return
         parts: list[bytes] = []
         size = 0
         for row, (start, end, attributes) in enumerate(table[:, :3].tolist(), 1):
-            parts.append(_INFLATE.get(attributes & _CODEC, bytes)(self.data[start:end]))
+            parts.append(_INFLATE.get(attributes & _CODEC, bytes)(self.data[start:end].tobytes()))
             size += len(parts[-1])
             if size >= _INFLATED_AT_ONCE or row == len(table):
                 some, inflated = table[row - len(parts) : row], Texts.of_bytes(parts)
@@ -79,7 +79,8 @@ class Batches:
 
 def prepare() -> None:
     """Loads the machine code that `columns` needs, so that no fetch waits for it."""
-    Batches()._columns(np.frombuffer(b"", np.uint8), np.empty((0, 6), np.int64))
+    empty = Batches()
+    empty._columns(empty.data, np.empty((0, 6), np.int64))
 
 
 def _listed(records: list[Any]) -> Records:

@@ -1,12 +1,13 @@
-"""Two pieces of Kafka's protocol that aiokafka lacks or makes slow: topic ids, and unpacking a fetch."""
+"""Pieces of Kafka's protocol that aiokafka lacks or makes slow: topic ids, and unpacking a fetch."""
 
 import struct
 from collections.abc import Sequence
-from io import BytesIO
+from io import SEEK_CUR, BytesIO
 from typing import Any
 
 import google_crc32c
-from aiokafka.protocol import types
+import numpy as np
+from aiokafka.protocol import fetch, types
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.memory_records import MemoryRecords
@@ -92,38 +93,87 @@ class MetadataRequest(Request[_MetadataStruct]):  # type: ignore[misc]
         return version([(bytes(16), topic, {}) for topic in self._topics], False, False, False, {})
 
 
-def unpack(data: bytes, position: int, aborted: Sequence[tuple[int, int]] | None) -> tuple[Batches, int, int]:
+class _Viewed:
+    """Bytes that stay where they are in the response."""
+
+    @staticmethod
+    def decode(data: BytesIO) -> memoryview:
+        size = max(types.Int32.decode(data), 0)
+        return memoryview(data.getvalue())[data.tell() : data.seek(size, SEEK_CUR)]
+
+
+class _FetchResponse(Response):  # type: ignore[misc]
+    API_KEY, API_VERSION = 1, 11
+    SCHEMA = types.Schema(
+        ("throttle_ms", types.Int32),
+        ("error", types.Int16),
+        ("session", types.Int32),
+        (
+            "topics",
+            types.Array(
+                ("name", types.String("utf-8")),
+                (
+                    "partitions",
+                    types.Array(
+                        ("number", types.Int32),
+                        ("error", types.Int16),
+                        *((offset, types.Int64) for offset in ("end", "stable", "earliest")),
+                        ("aborted", types.Array(("producer", types.Int64), ("first", types.Int64))),
+                        ("replica", types.Int32),
+                        ("records", _Viewed),
+                    ),
+                ),
+            ),
+        ),
+    )
+
+
+class _FetchStruct(fetch.FetchRequest_v11):  # type: ignore[misc]
+    RESPONSE_TYPE = _FetchResponse
+
+
+class FetchRequest(fetch.FetchRequest):  # type: ignore[misc]
+    """aiokafka's own copies every partition's records out of the response."""
+
+    def prepare(self, _: object) -> Any:
+        return self.build(_FetchStruct)
+
+
+def unpack(
+    fetched: bytes | memoryview, position: int, aborted: Sequence[tuple[int, int]] | None
+) -> tuple[Batches, int, int]:
     """The committed records of a fetch from `position` on, the position after them, and their last timestamp.
 
     This gives what aiokafka's `PartitionRecords` gives, but makes nothing for a record until it is asked to.
     `aborted` has each aborted transaction's producer and first offset.
     """
+    data = np.frombuffer(fetched, np.uint8)
     wanted: list[Batch] = []
     upcoming = sorted(aborted or (), key=lambda transaction: -transaction[1])
     aborting = set()
     end, stop, written = position, 0, 0
     while end - position < MOST_RECORDS and stop + _CHECKED_FROM <= len(data):
-        start, (base, length, magic, checksum) = stop, _PREFIX(data, stop)
+        start, (base, length, magic, checksum) = stop, _PREFIX(fetched, stop)
         if (stop := start + _LENGTH_FROM + length) > len(data):
             break
         # aiokafka's own checksum is done in software, at a tenth of the speed.
         if not (
             google_crc32c.value(data[start + _CHECKED_FROM : stop]) == checksum
             if magic == 2
-            else MemoryRecords(data[start:stop]).next_batch().validate_crc()
+            else MemoryRecords(data[start:stop].tobytes()).next_batch().validate_crc()
         ):
             raise GeosimError(f"Kafka sent a record batch with a wrong checksum, at offset {end}.")
         if magic != 2:
             wanted.append((start, stop, -1, base, 0, 0))
             end = max(end, base + 1)
             continue
-        attributes, last, first_time, last_time, producer, records = _REST(data, start + _CHECKED_FROM)
+        attributes, last, first_time, last_time, producer, records = _REST(fetched, start + _CHECKED_FROM)
         end = max(end, base + last + 1)
         if attributes & (_TRANSACTIONAL | _CONTROL):
             while upcoming and upcoming[-1][1] <= base:
                 aborting.add(upcoming.pop()[0])
             if attributes & _CONTROL:
-                markers = MemoryRecords(data[start:stop]).next_batch()
+                markers = MemoryRecords(data[start:stop].tobytes()).next_batch()
                 if any(ControlRecord.parse(marker.key) == ABORT_MARKER for marker in markers):
                     aborting.discard(producer)
                 continue

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoring.arrays import Ints
-from streams.wall.compiled.machine import address, entry, inlined, word
+from streams.wall.compiled.machine import address, entry, inlined, prefetch, word
 
+_AHEAD = 4096
 _SENDER = int.from_bytes(b"exchange", "little")
 _LOWER_CASE = 0x2020202020202020
 
@@ -39,6 +40,9 @@ def split(data: NDArray[np.uint8], starts: Ints, ends: Ints, counts: Ints, found
             at, end = _span(data, end, ends[batch])
             if end > ends[batch]:
                 return False
+            # Each record's place comes from the one before, so those further on can only be guessed at.
+            for ahead in range(at + _AHEAD, end + _AHEAD, 64):
+                prefetch(address(data) + ahead)
             found[1, row], at = _varint(data, at + 1, end)
             found[0, row], at = _varint(data, at, end)
             start, at = _span(data, _span(data, at, end)[1], end)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoring.arrays import Ints
-from streams.wall.compiled.machine import LANES, address, byte, copy, entry, inlined, put, word
+from streams.wall.compiled.machine import LANES, address, byte, copy, entry, inlined, prefetch, put, word
 from streams.wall.compiled.syntax import COLUMN, FACET, INTEGER, MIXER, MOST_FIELDS, PLAIN, STOPS_AT_ONCE, head, walk
 
 LONGEST = 1 << 16
@@ -17,6 +17,7 @@ START, SIZE, KIND, VALUE = range(4)
 
 _LONGEST_KEY = 256
 _WORDS = 1 << 20
+_AHEAD = 2048
 
 
 class Codes(NamedTuple):
@@ -127,6 +128,8 @@ def scan(
         if size <= LONGEST and 0 <= starts[record] <= starts[record] + size <= len(data):
             copy(text, address(data) + starts[record], size)
             put(text + size, 0)
+            for at in range(starts[record] + _AHEAD, starts[record] + _AHEAD + size, LANES):
+                prefetch(address(data) + at)
             count = walk(plan, slots, text, text + size, address(room.stops), room.found)
         for facet in range(len(coded)):
             words = -1 if count < 0 else _key(plan, room.found, count, facet, room.key)

@@ -110,3 +110,14 @@ def lowest_bit(builder: Any, bits: Any) -> Any:
 @_instructions
 def bit_count(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)
+
+
+@_instructions
+def prefetch(builder: Any, at: Any) -> Any:
+    """Asks for a line of memory without waiting for it. Any address will do."""
+    pointer, number = _pointer(builder, at, _BYTE), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, number, number, number])
+    builder.call(
+        builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind), [pointer, *map(number, (0, 3, 1))]
+    )
+    return at
