@@ -28,6 +28,8 @@ class Visits:
         return len(self.key)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> "Visits":
+        if isinstance(rows, np.ndarray) and rows.dtype != np.bool_:
+            return Visits(self.key.take(rows), self.other.take(rows), self.slot.take(rows), self.count.take(rows))
         return Visits(self.key[rows], self.other[rows], self.slot[rows], self.count[rows])
 
     @property

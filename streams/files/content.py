@@ -13,13 +13,16 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import mmh3
+import numpy as np
 
+from scoring.arrays import Ints
 from streams.errors import GeosimError
 from streams.wall import limits
 from streams.wall.framing import BOM, GZIP
 
 BLOCK_BYTES = 2 << 20
 UPLOAD_BYTES = 256 << 20
+_CACHED = 128 << 10
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _NOT_READ = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a spreadsheet or a zip archive; save it as CSV, or unpack it",
@@ -87,17 +90,20 @@ class Content:
         yield head.removeprefix(BOM)
         yield from rest
 
-    def lines(self) -> Iterator[bytes]:
-        """Blocks of whole lines, each with its end. A line over the limit is cut short, and stays over it."""
-        start: list[bytes] = []
-        for block in map(self._newlines, self.blocks()):
-            if end := block.rfind(b"\n") + 1:
-                yield b"".join([*start, memoryview(block)[:end]])
-                start = []
-            if sum(map(len, start)) <= limits.RECORD_BYTES:
-                start.append(block[end:])
-        if any(start):
-            yield b"".join([*start, b"\n"])
+    def lines(self, blocks: int = 1) -> Iterator[bytes]:
+        """Whole lines with their ends, so many blocks at a time. A line over the limit is cut, and stays over it."""
+        waiting: list[bytes] = []
+        unended = 0
+        for number, block in enumerate(map(self._newlines, self.blocks())):
+            end = block.rfind(b"\n") + 1
+            if end and number % blocks == 0:
+                yield b"".join([*waiting, memoryview(block)[:end]])
+                waiting = [block[end:]]
+            elif end or unended <= limits.RECORD_BYTES:
+                waiting.append(block)
+            unended = len(block) - end + (0 if end else unended)
+        if rest := b"".join(waiting):
+            yield rest.removesuffix(b"\n") + b"\n"
 
     def _newlines(self, block: bytes) -> bytes:
         """Old Mac programs end a line with a carriage return alone."""
@@ -131,6 +137,18 @@ class Content:
                 if self._upload and (unpacked := unpacked + len(block)) > UPLOAD_BYTES:
                     raise GeosimError(f"{self.name} unpacks to more than {UPLOAD_BYTES >> 20} MB: split it.")
                 yield block
+
+
+def line_ends(text: bytes) -> Ints:
+    """Where the line feeds are. They are few, so they are first looked for eight bytes at a time."""
+    data = np.frombuffer(text, np.uint8)
+    marks = np.concatenate(
+        [np.packbits(data[at : at + _CACHED] == ord("\n")) for at in range(0, len(data) + 1, _CACHED)]
+    )
+    marked = (marks != 0).nonzero()[0]
+    within = np.unpackbits(marks[marked]).view(bool).nonzero()[0]
+    ends: Ints = marked[within >> 3] << 3 | within & 7
+    return ends
 
 
 class _Counted(io.RawIOBase):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streams.errors import GeosimError
-from streams.files.content import Content
+from streams.files.content import Content, line_ends
 from streams.files.dates import FileTimes, Samples
 from streams.files.format import SAMPLE, Format
 from streams.wall import fields, framing, limits
@@ -24,6 +24,8 @@ from streams.wall.texts import Coded, Texts
 
 SCANNED_FROM_BYTES = 200 << 20
 """Past this, the scanner saves more time than it takes to load."""
+
+_BLOCKS_AT_ONCE = 4
 
 Numbered = tuple[NDArray[np.int64], Texts]
 """Line numbers, and the text that starts on each."""
@@ -117,7 +119,7 @@ class JsonFile(Format):
     def records(self, whole: bool) -> Iterator[Numbered]:
         content = self._content
         if self._by_line:
-            return _lines(content.lines() if whole else iter([content.head_lines]))
+            return _lines(content.lines(_BLOCKS_AT_ONCE) if whole else iter([content.head_lines]))
         return self._documents(content.blocks() if whole else iter([content.head.removeprefix(framing.BOM)]), whole)
 
     def _documents(self, blocks: Iterator[bytes], whole: bool) -> Iterator[Numbered]:
@@ -168,7 +170,7 @@ def _lines(blocks: Iterator[bytes]) -> Iterator[Numbered]:
     first = 1
     for block in blocks:
         data = np.frombuffer(block, np.uint8)
-        ends = (data == ord("\n")).nonzero()[0] + 1
+        ends = line_ends(block) + 1
         sizes = np.diff(ends, prepend=0)
         texts, filled = Texts(data, ends - sizes, sizes), np.ones(len(ends), bool)
         doubtful = (data[texts.start] <= ord(" ")).nonzero()[0]

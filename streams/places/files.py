@@ -18,13 +18,15 @@ from streams.places.atlas import Atlas
 from streams.places.layouts import Journeys
 from streams.places.rows import Rows
 from streams.wall.columns import per_value
+from streams.wall.digests import digests
 from streams.wall.events import Area, Events
+from streams.wall.keys import keys_of
 from streams.wall.rules import Judged, Rules
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Verdict
 from streams.wall.texts import Texts
 
-_NOBODY = "\1"
+_NOBODY = Texts.of(["\0"])
 """The device of a trip that names no user. No id can be this."""
 
 
@@ -54,7 +56,7 @@ class _CityRules(Rules):
 class _TripRules(_CityRules):
     def judge(self, events: Events, offset: NDArray[np.int64], arrival: NDArray[np.int64] | int) -> Judged:
         nameless = (~events.device.given).nonzero()[0]
-        events.device = events.device.replaced(nameless, Texts.of([_NOBODY])[np.zeros_like(nameless)])
+        events.device = events.device.replaced(nameless, _NOBODY[np.zeros_like(nameless)])
         return super().judge(events, offset, arrival)
 
 
@@ -108,9 +110,9 @@ def _read(name: str, batches: Iterator[tuple[Judged, Keys]], rows: Rows) -> list
         verdicts += np.bincount(judged.verdict, minlength=len(Verdict))
         if len(nowhere := judged.offset[accepted & (where == 0)]):
             lost, first_lost = lost + len(nowhere), first_lost or int(nowhere[0])
-        # Python's own hash has 64 bits and is the cheapest; these keys never leave the process.
-        device = np.fromiter(map(hash, judged.device.encoded()), np.int64, len(where)).view(np.uint64)
-        device[device == np.uint64(hash(_NOBODY.encode()) % 2**64)] = 0
+        # These keys never leave the process, so they need no secret.
+        device = keys_of(digests(judged.device))
+        device[device == keys_of(digests(_NOBODY))] = 0
         visits = Visits(device, where, judged.slot, judged.count.astype(np.int64))
         rows.add(visits, accepted, judged.refusal & (device != 0))
     left_out = [f"{verdicts[reason]:,} {reason.label}" for reason in Verdict if reason and verdicts[reason]]

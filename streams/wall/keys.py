@@ -10,6 +10,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
 from streams.errors import GeosimError
+from streams.wall.digests import digests
+from streams.wall.texts import Texts
 
 
 class Hasher:
@@ -20,18 +22,15 @@ class Hasher:
         self._cipher = Cipher(algorithms.AES(subsecret), modes.ECB())
         self._encrypt = self._cipher.encryptor().update
 
-    def blocks(self, values: Iterable[str]) -> bytes:
+    def blocks(self, values: Iterable[str] | Texts) -> bytes:
         """Sixteen bytes for each canonical value."""
-        return self.encoded_blocks(map(str.encode, values))
-
-    def encoded_blocks(self, values: Iterable[bytes]) -> bytes:
-        return self._encrypt(b"".join(map(mmh3.mmh3_x64_128_digest, values)))
+        return self._encrypt(digests(Texts.of(values if isinstance(values, Texts) else list(values))))
 
     def key_bytes(self, value: str) -> bytes:
         """One key, with no array around it."""
         return self._encrypt(mmh3.mmh3_x64_128_digest(value.encode()))[:8]
 
-    def keys(self, values: Iterable[str]) -> NDArray[np.uint64]:
+    def keys(self, values: Iterable[str] | Texts) -> NDArray[np.uint64]:
         return keys_of(self.blocks(values))
 
     def adopt(self, blocks: bytes, old: "Hasher") -> bytes:

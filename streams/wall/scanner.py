@@ -31,7 +31,7 @@ _ON_DEMAND = ("device.dpidsha1", "device.dpidmd5", "user.id", "user.buyeruid", "
 _ENVELOPE = "request"
 """Its fields count as the record's own. That is what `unwrap` makes of them, as long as none comes twice."""
 _NOT_PLAIN = ("openrtb", "context", "device_id")
-_TRAITS, _PUBLISHER = range(2)
+_TRAITS, _PUBLISHER = range(fields.FACETS)
 _SAMPLES = {syntax.PLAIN: b'"a"', syntax.INTEGER: b"1", syntax.DECIMAL: b"1.5", syntax.NULL: b"null"}
 _ANY = sum(_SAMPLES) | syntax.OTHER
 _UNKNOWN, _FOR_DECODER = -1, -2
@@ -59,7 +59,10 @@ class Scanner:
         """Which records are plain requests, and those."""
         if self._codes.crowded:
             self._forget()
-        coded, cells = np.empty((2, len(records)), np.int64), np.zeros((len(_COLUMNS), 4, len(records)), np.int64)
+        coded, cells = (
+            np.empty((fields.FACETS, len(records)), np.int64),
+            np.zeros((len(_COLUMNS), 4, len(records)), np.int64),
+        )
         out = np.empty(records.size.sum() + LANES, np.uint8)
         spans = np.ascontiguousarray(records.start), np.ascontiguousarray(records.size)
         used = fields.scan(*_plan(), self._codes, self._room, records.data, *spans, coded, cells, out)

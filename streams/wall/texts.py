@@ -12,8 +12,8 @@ from scoring.arrays import Column, Ints, Mask
 Bytes = NDArray[np.uint8]
 Rows = Ints | Mask | slice
 
-_WIDEST = 64
-_KEPT = np.tri(_WIDEST + 1, _WIDEST, -1, np.uint8) * np.uint8(255)
+WIDEST = 64
+_KEPT = np.tri(WIDEST + 1, WIDEST, -1, np.uint8) * np.uint8(255)
 """Row n starts with n bytes of all ones."""
 
 
@@ -85,7 +85,7 @@ class Texts:
 
     def encoded(self) -> list[bytes]:
         width = int(self.size.max(initial=1))
-        if width <= _WIDEST and np.count_nonzero(rows := self.padded(width)) == self.size.sum():
+        if width <= WIDEST and np.count_nonzero(rows := self.padded(width)) == self.size.sum():
             values: list[bytes] = rows.view(f"S{width}").ravel().tolist()
             return values
         spans = map(slice, self.start.tolist(), (self.start + self.size).tolist())

@@ -13,7 +13,7 @@ from streams.places.names import names as city_names
 from streams.wall import addresses, limits
 from streams.wall.decoders import load_decoder
 from streams.wall.flat import columns_of, flat_events
-from streams.wall.keys import Secret, keys_of
+from streams.wall.keys import Secret
 from streams.wall.publishers import PublisherKeys
 from streams.wall.reader import Reader, Records
 from streams.wall.rules import Judged, Rules
@@ -63,7 +63,7 @@ class Wall:
         accepted = judged.verdict == Verdict.ACCEPT.value
         named = accepted | judged.refusal
         device, location = np.zeros((2, len(accepted)), np.uint64)
-        device[named] = keys_of(self._secret.devices.encoded_blocks(judged.device[named].encoded()))
+        device[named] = self._secret.devices.keys(judged.device[named])
         location[accepted] = self._keyed(judged.location[accepted])
         publisher = judged.publisher.each(self._publishers.__getitem__, np.uint64) * accepted
         return Sightings(
@@ -94,7 +94,7 @@ class Wall:
         return self._keyed(location)
 
     def _keyed(self, locations: Texts) -> Keys:
-        return keys_of(self._secret.locations.encoded_blocks(locations.encoded())) & self._location_mask
+        return self._secret.locations.keys(locations) & self._location_mask
 
 
 def joined(batches: Sequence[Sightings]) -> Sightings:

@@ -7,15 +7,16 @@ from numpy.typing import NDArray
 
 from scoring.arrays import Ints
 from streams.wall.compiled.machine import LANES, address, byte, copy, entry, inlined, prefetch, put, word
-from streams.wall.compiled.syntax import COLUMN, FACET, INTEGER, MIXER, MOST_FIELDS, PLAIN, STOPS_AT_ONCE, head, walk
+from streams.wall.compiled.syntax import COLUMN, FACET, INTEGER, MIXER, MOST_FIELDS, PLAIN, STOPS_AT_ONCE, walk
 
 LONGEST = 1 << 16
 """Longer records are left to the decoder."""
 MOST_CODES = 1 << 15
+FACETS = 2
 START, SIZE, KIND, VALUE = range(4)
 """The parts of a cell. A PLAIN string's span is inside its quotes, and VALUE is a non-negative INTEGER's, or -1."""
 
-_LONGEST_KEY = 256
+_MOST_PROBES = 64
 _WORDS = 1 << 20
 _AHEAD = 2048
 
@@ -45,56 +46,51 @@ class Room(NamedTuple):
     text: NDArray[np.uint8]
     stops: Ints
     found: Ints
-    key: Ints
+    keys: NDArray[np.uint8]
+    ends: Ints
 
     @staticmethod
     def empty() -> "Room":
         text, stops = np.zeros(LONGEST + 2 * LANES, np.uint8), np.empty(LONGEST + LANES + STOPS_AT_ONCE, np.int64)
-        return Room(text, stops, np.empty((MOST_FIELDS, 4), np.int64), np.empty(_LONGEST_KEY, np.int64))
+        keys = np.zeros((FACETS, len(text)), np.uint8)
+        keys[:, 0] = range(FACETS)
+        return Room(text, stops, np.empty((MOST_FIELDS, 4), np.int64), keys, np.empty(FACETS, np.int64))
 
 
 @inlined
-def _code(codes: Codes, key: Ints, size: int) -> int:
-    """-1 if the key is new and there is no room for it."""
+def _code(codes: Codes, key: int, size: int) -> int:
+    """The code of so many words, or -1 if they are new and there is no room for them."""
     mixed = size
-    for at in range(size):
-        mixed = (mixed ^ key[at]) * MIXER
-        mixed ^= mixed >> 32
+    for at in range(key, key + 8 * size, 8):
+        mixed = (mixed ^ mixed >> 29 ^ word(at)) * MIXER
     slots, words, used = codes
-    slot = mixed & (len(slots) - 1)
-    while slots[slot]:
+    for probe in range(_MOST_PROBES):
+        slot = np.uint64(((mixed >> 40) + probe) & (len(slots) - 1))
+        if not slots[slot]:
+            place, code = used[0], used[1]
+            if code == MOST_CODES or place + size + 2 > _WORDS:
+                return -1
+            slots[slot], words[place], words[place + 1] = place, code, size
+            copy(address(words) + 8 * (place + 2), key, 8 * size)
+            used[0], used[1] = place + size + 2, code + 1
+            return int(code)
         held = address(words) + 8 * slots[slot]
         if word(held + 8) == size:
-            different = 0
-            for at in range(size):
-                different |= word(held + 16 + 8 * at) ^ key[at]
-            if not different:
-                return int(word(held))
-        slot = (slot + 1) & (len(slots) - 1)
-    place, code = used[0], used[1]
-    if code == MOST_CODES or place + size + 2 > _WORDS:
-        return -1
-    slots[slot], words[place], words[place + 1] = place, code, size
-    copy(address(words) + 8 * (place + 2), address(key), 8 * size)
-    used[0], used[1] = place + size + 2, code + 1
-    return int(code)
+            at = 0
+            while at < 8 * size and word(held + 16 + at) == word(key + at):
+                at += 8
+            if at == 8 * size:
+                return word(held)
+    return -1
 
 
 @inlined
-def _key(plan: Ints, found: Ints, count: int, facet: int, key: Ints) -> int:
-    """Writes the facet's fields end to end, and gives the number of words, or -1 for too many."""
-    key[0], size = facet, 1
-    for row in range(count):
-        field, start, end = found[row, 0], found[row, 1], found[row, 2]
-        if plan[np.uint64(field), FACET] == facet:
-            if size + (end - start) // 8 + 2 > _LONGEST_KEY:
-                return -1
-            put(address(key) + 8 * size, field | (end - start) << 8)
-            size += 1
-            for at in range(start, end, 8):
-                put(address(key) + 8 * size, head(at, end - at))
-                size += 1
-    return size
+def _append(to: int, start: int, end: int) -> int:
+    """Gives the end of the copy, and may write LANES bytes beyond it."""
+    copy(to, start, LANES)
+    if end - start > LANES:
+        copy(to, start, end - start)
+    return to + end - start
 
 
 @inlined
@@ -131,17 +127,24 @@ def scan(
             for at in range(starts[record] + _AHEAD, starts[record] + _AHEAD + size, LANES):
                 prefetch(address(data) + at)
             count = walk(plan, slots, text, text + size, address(room.stops), room.found)
-        for facet in range(len(coded)):
-            words = -1 if count < 0 else _key(plan, room.found, count, facet, room.key)
-            coded[facet, record] = -1 if words < 0 else _code(codes, room.key, words)
+        # A key is its facet's number, and then each field's with the high bit set, which no JSON value starts with.
+        ends = room.ends
+        for facet in range(FACETS):
+            ends[facet] = address(room.keys[facet]) + 1
         for row in range(count):
-            column, kind = plan[np.uint64(room.found[row, 0]), COLUMN], room.found[row, 3]
-            if column >= 0:
-                start, end = room.found[row, 1] + (kind == PLAIN), room.found[row, 2] - (kind == PLAIN)
-                for at in range(start, end, LANES):
-                    copy(address(out) + used + at - start, at, LANES)
+            field, start, end, kind = room.found[row, 0], room.found[row, 1], room.found[row, 2], room.found[row, 3]
+            facet, column = plan[np.uint64(field), FACET], plan[np.uint64(field), COLUMN]
+            if facet >= 0:
+                put(ends[facet], field | 0x80)
+                ends[facet] = _append(ends[facet] + 1, start, end)
+            elif column >= 0:
+                start, end = start + (kind == PLAIN), end - (kind == PLAIN)
                 cells[column, START, record], cells[column, SIZE, record] = used, end - start
                 cells[column, KIND, record] = kind
                 cells[column, VALUE, record] = _whole(start, end) if kind == INTEGER else -1
-                used += end - start
+                used = _append(address(out) + used, start, end) - address(out)
+        for facet in range(FACETS):
+            key = address(room.keys[facet])
+            put(ends[facet], 0)
+            coded[facet, record] = -1 if count < 0 else _code(codes, key, (ends[facet] - key + 7) >> 3)
     return used

@@ -50,7 +50,7 @@ def _slot(parent: int, first: int) -> int:
 
 
 @inlined
-def head(at: int, size: int) -> int:
+def _head(at: int, size: int) -> int:
     """The first eight bytes, or fewer."""
     return int(word(at) & ((1 << 8 * size) - 1) if size < 8 else word(at))
 
@@ -131,11 +131,11 @@ def _scalar(at: int) -> tuple[int, int]:
     first = at + (byte(at) == _MINUS)
     end = _skip_digits(first)
     if end == first:
-        if head(at, 4) == _NULL:
+        if _head(at, 4) == _NULL:
             return at + 4, NULL
-        if head(at, 4) == _TRUE:
+        if _head(at, 4) == _TRUE:
             return at + 4, OTHER
-        return at + 5, OTHER * (head(at, 5) == _FALSE)
+        return at + 5, OTHER * (_head(at, 5) == _FALSE)
     if byte(first) == _ZERO and end > first + 1:
         return end, 0
     kind = INTEGER
@@ -151,13 +151,13 @@ def _scalar(at: int) -> tuple[int, int]:
 @inlined
 def _field(plan: Ints, slots: NDArray[np.int8], parent: int, at: int, size: int) -> int:
     """The plan's row for a key of that object, or 0."""
-    first = head(at, size)
+    first = _head(at, size)
     slot = _slot(parent, first)
     while slots[np.uint64(slot)]:
         row = np.uint64(slots[np.uint64(slot)])
         if plan[row, NAME] == first and plan[row, PARENT] == parent and plan[row, SIZE] == size:
             done = 8
-            while done < size and head(at + done, size - done) == plan[row, NAME + done // 8]:
+            while done < size and _head(at + done, size - done) == plan[row, NAME + done // 8]:
                 done += 8
             if done >= size:
                 return int(slots[np.uint64(slot)])
