@@ -13,16 +13,15 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import mmh3
-import numpy as np
 
-from scoring.arrays import Ints
 from streams.errors import GeosimError
 from streams.wall import limits
 from streams.wall.framing import BOM, GZIP
 
 BLOCK_BYTES = 2 << 20
 UPLOAD_BYTES = 256 << 20
-_CACHED = 128 << 10
+_CACHED = 256 << 10
+"""So many bytes are still in the processor's cache at the next step."""
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _NOT_READ = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "is a spreadsheet or a zip archive; save it as CSV, or unpack it",
@@ -76,7 +75,7 @@ class Content:
         if self.piped:
             return secrets.token_hex(16)
         digest = mmh3.mmh3_x64_128()
-        for block in self._read():
+        for block in self._read(_CACHED):
             digest.update(block)
         self._raw = None
         return digest.digest().hex()
@@ -118,7 +117,7 @@ class Content:
             cause = getattr(error, "strerror", None) or "it is damaged or cut short"
             raise GeosimError(f"Cannot read {self.name}: {cause}.") from None
 
-    def _read(self) -> Iterator[bytes]:
+    def _read(self, size: int = 0) -> Iterator[bytes]:
         with self._reading(), ExitStack() as stack:
             file = stack.enter_context(self.path.open("rb")) if self.path else self._upload or sys.stdin.buffer
             self._raw = _Counted(file, self.size)
@@ -133,22 +132,10 @@ class Content:
                 stream = pa.CompressedInputStream(buffered, "zstd")
             self.is_plain = stream is buffered and not self.piped
             unpacked = 0
-            while block := stream.read(BLOCK_BYTES):
+            while block := stream.read(size or BLOCK_BYTES):
                 if self._upload and (unpacked := unpacked + len(block)) > UPLOAD_BYTES:
                     raise GeosimError(f"{self.name} unpacks to more than {UPLOAD_BYTES >> 20} MB: split it.")
                 yield block
-
-
-def line_ends(text: bytes) -> Ints:
-    """Where the line feeds are. They are few, so they are first looked for eight bytes at a time."""
-    data = np.frombuffer(text, np.uint8)
-    marks = np.concatenate(
-        [np.packbits(data[at : at + _CACHED] == ord("\n")) for at in range(0, len(data) + 1, _CACHED)]
-    )
-    marked = (marks != 0).nonzero()[0]
-    within = np.unpackbits(marks[marked]).view(bool).nonzero()[0]
-    ends: Ints = marked[within >> 3] << 3 | within & 7
-    return ends
 
 
 class _Counted(io.RawIOBase):

@@ -9,6 +9,7 @@ import pyarrow.csv
 
 from streams.errors import GeosimError
 from streams.files import delimited
+from streams.files.ahead import ahead
 from streams.files.content import Content
 from streams.files.layout import Layout
 from streams.files.tables import Block, Table
@@ -29,7 +30,7 @@ class CsvTable(Table):
         return next(self._blocks(iter([self._content.head_lines])), None)
 
     def blocks(self) -> Iterator[Block]:
-        return self._blocks(self._content.lines())
+        return ahead(self._blocks(self._content.lines()), piped=self._content.piped)
 
     def inspect(self, needs_location: bool) -> None:
         super().inspect(needs_location)

@@ -1,17 +1,18 @@
 """JSON files: an event a line, or documents and arrays laid out in any way."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
+from scoring.arrays import Ints
 from streams.errors import GeosimError
-from streams.files.content import Content, line_ends
+from streams.files.ahead import ahead
+from streams.files.content import Content
 from streams.files.dates import FileTimes, Samples
 from streams.files.format import SAMPLE, Format
 from streams.wall import fields, framing, limits
@@ -20,14 +21,14 @@ from streams.wall.decoding import JsonDecoder
 from streams.wall.flat import columns_of, time_values
 from streams.wall.reader import Reader, Records
 from streams.wall.rules import Judged, Rules
-from streams.wall.texts import Coded, Texts
+from streams.wall.texts import Bytes, Coded, Texts
 
 SCANNED_FROM_BYTES = 200 << 20
 """Past this, the scanner saves more time than it takes to load."""
 
 _BLOCKS_AT_ONCE = 4
 
-Numbered = tuple[NDArray[np.int64], Texts]
+Numbered = tuple[Ints, Texts]
 """Line numbers, and the text that starts on each."""
 
 
@@ -99,9 +100,9 @@ class JsonFile(Format):
 
     def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
         reader, read = Reader(rules, times, self._mapped), 0
-        for lines, texts in self.records(whole=True):
+        for lines, texts in ahead(self.records(whole=True), piped=self._content.piped):
             read += len(texts.data)
-            if max(read, self._content.size or 0) > SCANNED_FROM_BYTES:
+            if self._is_large(read):
                 reader.scan()
             rows = len(lines)
             judged = reader.judged(
@@ -111,6 +112,9 @@ class JsonFile(Format):
             self.has_signals = not reader.flat_fields.isdisjoint(fields.PRIVACY)
             yield judged
 
+    def _is_large(self, read: int) -> bool:
+        return max(read, self._content.size or 0) > SCANNED_FROM_BYTES
+
     @cached_property
     def _sample(self) -> Numbered:
         lines, texts = next(self.records(whole=False), (np.zeros(0, np.int64), Texts.blank(0)))
@@ -119,7 +123,7 @@ class JsonFile(Format):
     def records(self, whole: bool) -> Iterator[Numbered]:
         content = self._content
         if self._by_line:
-            return _lines(content.lines(_BLOCKS_AT_ONCE) if whole else iter([content.head_lines]))
+            return _lines(content.lines(_BLOCKS_AT_ONCE) if whole else iter([content.head_lines]), self._is_large)
         return self._documents(content.blocks() if whole else iter([content.head.removeprefix(framing.BOM)]), whole)
 
     def _documents(self, blocks: Iterator[bytes], whole: bool) -> Iterator[Numbered]:
@@ -166,11 +170,19 @@ def _strays(between: bytes) -> list[bytes]:
     return [b"" for part in between.split(b",") if part.strip(b"[] \t\r\n")]
 
 
-def _lines(blocks: Iterator[bytes]) -> Iterator[Numbered]:
-    first = 1
+def _line_feeds(data: Bytes, compiled: bool) -> Ints:
+    if not compiled:
+        return np.flatnonzero(data == ord("\n"))
+    from streams.wall.compiled.lines import line_feeds
+
+    return line_feeds(data)
+
+
+def _lines(blocks: Iterator[bytes], large: Callable[[int], bool]) -> Iterator[Numbered]:
+    first, read = 1, 0
     for block in blocks:
         data = np.frombuffer(block, np.uint8)
-        ends = line_ends(block) + 1
+        ends = _line_feeds(data, large(read := read + len(data))) + 1
         sizes = np.diff(ends, prepend=0)
         texts, filled = Texts(data, ends - sizes, sizes), np.ones(len(ends), bool)
         doubtful = (data[texts.start] <= ord(" ")).nonzero()[0]

@@ -18,6 +18,7 @@ from streams.control.keeper import Keeper
 from streams.control.settings import option_name, wall_summary
 from streams.control.state import Load
 from streams.errors import GeosimError
+from streams.files.ahead import ahead
 from streams.files.source import FileOptions, Source
 from streams.wall import probation
 from streams.wall.settings import WallSettings
@@ -58,7 +59,7 @@ async def _load_one(
         return msgspec.structs.replace(entry.receipt, sources=again)
 
     tally, start, malformed = _Tally(), 0, 0
-    for sightings in source.sightings(Wall(sink.secret, wall), sink.clock()):
+    for sightings in ahead(source.sightings(Wall(sink.secret, wall), sink.clock()), piped=source.piped):
         if not len(sightings):
             continue
         if (malformed := probation.after(malformed, sightings)) >= probation.LIMIT:

@@ -14,7 +14,7 @@ from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.arrays import Column, Ints, Keys, Mask
+from scoring.arrays import Keys, Mask
 from streams.wall import limits
 from streams.wall.sightings import Verdict
 from streams.wall.texts import Texts
@@ -80,26 +80,32 @@ def locate(texts: Texts, excluded: Ranges | None) -> tuple[Texts, NDArray[np.uin
 
 
 @cache
-def _shapes() -> tuple[NDArray[np.uint8], Ints, NDArray[np.uint32], NDArray[np.uint32]]:
-    """A shape's number by where its points and its end are; by number, its octets' starts and the bits that they
-    lack of four bytes; and each octet's spelling at the end of four bytes."""
+def _shapes() -> tuple[NDArray[np.uint8], Keys, NDArray[np.uint32], NDArray[np.uint32]]:
+    """For the 81 ways to size four octets: their numbers, by a bit for each point and for the end; the bit at which
+    each octet starts; and the bits that it lacks of four bytes. Last, each octet's spelling at the end of four bytes.
+    """
     sizes = np.array([(0, 0, 0, 0), *product((1, 2, 3), repeat=4)])
     ends = (sizes + 1).cumsum(axis=1) - 1
     numbers = np.zeros(1 << 16, np.uint8)
     numbers[(1 << ends).sum(axis=1)] = np.arange(len(sizes))
     spellings = np.frombuffer(b"".join(str(octet).encode().rjust(4, b"\0") for octet in range(256)), "<u4")
-    return numbers, ends - sizes, (32 - 8 * sizes).astype(np.uint32), spellings
+    return numbers, (8 * (ends - sizes).T).astype(np.uint64), (32 - 8 * sizes).astype(np.uint32), spellings
 
 
 def _dotted(texts: Texts) -> tuple[Mask, Keys]:
     """Which texts are IPv4 addresses in the canonical spelling, and their points."""
     numbers, starts, lacking, spellings = _shapes()
-    rows, end = texts.windows(20), 1 << np.minimum(texts.size, 16)
-    points = np.packbits(texts.windows(16) == ord("."), bitorder="little").view("<u2")
-    shape = numbers.take((points & (end - 1) | end) * (texts.size < 16))
-    words: Column = np.ndarray(max(rows.size - 3, 0), "<u4", rows, strides=(1,))
-    spelled = words[starts.take(shape, axis=0) + np.arange(0, rows.size, 20)[:, None]] << lacking.take(shape, axis=0)
-    octets = ((spelled >> 8 & 15) * 100 + (spelled >> 16 & 15) * 10 + (spelled >> 24 & 15)).astype(np.uint8)
+    rows, end = texts.windows(16), 1 << np.minimum(texts.size, 16)
+    points = np.packbits(rows == ord("."), bitorder="little").view("<u2")
+    shape = numbers.take((points & (end - 1) | end) * (texts.size < 16)).astype(np.intp)
+    (low, high), third = rows.view("<u8").T, starts[2].take(shape)
+    later = low >> third | high << (64 - third)
+    spelled = np.empty((len(rows), 4), np.uint32)
+    spelled[:, 0], spelled[:, 1] = low, low >> starts[1].take(shape)
+    spelled[:, 2], spelled[:, 3] = later, later >> (starts[3] - starts[2]).take(shape)
+    spelled <<= lacking.take(shape, axis=0)
+    digits = spelled >> 8 & 0x0F0F0F
+    octets = (digits * 0x640A01 >> 16).astype(np.uint8)  # The product's third byte is 100 a + 10 b + c.
     tidy = (spellings.take(octets) != spelled).view(np.uint32)[:, 0] == 0
     return tidy, octets.view(">u4")[:, 0].astype(np.uint64)
 

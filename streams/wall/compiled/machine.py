@@ -60,6 +60,11 @@ def _pointer(builder: Any, at: Any, kind: Any) -> Any:
     return builder.inttoptr(at, kind.as_pointer())
 
 
+def _lanes(builder: Any, at: Any, test: str, sign: str) -> Any:
+    kind = ir.VectorType(_BYTE, LANES)
+    return builder.icmp_signed(test, builder.load(_pointer(builder, at, kind), align=1), kind([ord(sign)] * LANES))
+
+
 @inlined
 def address(array: Column) -> int:
     return int(np.int64(array.ctypes.data))
@@ -93,13 +98,13 @@ def copy(builder: Any, to: Any, source: Any, size: Any) -> Any:
 @_instructions
 def stop_bits(builder: Any, at: Any) -> Any:
     """A bit for each of the next LANES bytes that is a quote, a backslash, a control code or not ASCII."""
-    kind = ir.VectorType(_BYTE, LANES)
-    lanes = builder.load(_pointer(builder, at, kind), align=1)
-    quote, backslash, odd = (
-        builder.icmp_signed(test, lanes, kind([ord(sign)] * LANES))
-        for test, sign in (("==", '"'), ("==", "\\"), ("<", " "))
-    )
+    quote, backslash, odd = (_lanes(builder, at, *test) for test in (("==", '"'), ("==", "\\"), ("<", " ")))
     return builder.bitcast(builder.or_(builder.or_(quote, backslash), odd), _WORD)
+
+
+@_instructions
+def line_bits(builder: Any, at: Any) -> Any:
+    return builder.bitcast(_lanes(builder, at, "==", "\n"), _WORD)
 
 
 @_instructions

@@ -1,5 +1,6 @@
 import pytest
 
+from streams.files import documents
 from streams.files.source import FileOptions, open_sources
 from streams.wall.keys import Secret
 from streams.wall.settings import WallSettings
@@ -39,6 +40,9 @@ class Desk:
         return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-@pytest.fixture
-def desk(tmp_path):
+@pytest.fixture(params=["small", "large"])
+def desk(tmp_path, request, monkeypatch):
+    """Every test runs again with its JSON read as a large file's is."""
+    if request.param == "large":
+        monkeypatch.setattr(documents, "SCANNED_FROM_BYTES", 0)
     return Desk(tmp_path)
