@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from aiokafka.protocol.produce import ProduceRequest_v3
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
@@ -94,6 +96,23 @@ def publish(
     producer.flush()
     if failures:
         raise BenchmarkError(f"Could not fill {topic}: {failures[0].str()}.")
+
+
+def produce_requests(topic: str, traffic: Traffic, records: int, *, partitions: int) -> list[bytes]:
+    """Requests for a broker's socket, made ahead: a client could not keep up on the core that it shares with it."""
+    requests = []
+    for number, batch in enumerate(traffic.batches(records * 100)):
+        values = batch.requests()
+        for start in range(0, len(values), records):
+            builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 20)
+            for offset, value in enumerate(values[start : start + records]):
+                builder.append(offset, None, None, value, [])
+            request = ProduceRequest_v3(
+                None, 0, 1000, [(topic, [(len(requests) % partitions, bytes(builder.build()))])]
+            )
+            message = request.build_request_header(number, "load").encode() + request.encode()
+            requests.append(len(message).to_bytes(4) + message)
+    return requests
 
 
 def latest(broker: str, topic: str) -> dict[bytes | None, bytes]:

@@ -68,11 +68,11 @@ def main():
 
     from streams import cli
     from streams.aggregation import frames, pages, shard, shards
-    from streams.files import source
+    from streams.files import documents, source
 
     if os.environ.get("RIG_SMALL"):
         shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 4000, 64, 1000
-        shard.DEAD_ROWS = 0
+        shard.DEAD_ROWS, documents.BLOCKS_AT_ONCE = 0, 1
     if seconds := os.environ.get("RIG_ROLL"):
         from streams.kafka import worker
 

@@ -1,6 +1,7 @@
 """From a request being published to its seed's update being consumed; web calls under a backlog; idling."""
 
 import json
+import socket
 import time
 from collections.abc import Iterator
 
@@ -14,6 +15,7 @@ from tests.naive import key
 
 LOAD_SECONDS = 15
 PROBES_A_SECOND = 40
+BATCH_RECORDS = 500
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -50,27 +52,30 @@ def _under_load(bench: Bench, cluster: Cluster, rate: float) -> tuple[float, lis
     probes = [f"probe-{number}" for number in range(LOAD_SECONDS * PROBES_A_SECOND)]
     cluster.publish("requests", [event(probe, probe) for probe in probes])
     cluster.seed("probes", probes)
+    topic = cluster.topic("requests")
     traffic = topics.traffic_for(int(rate * LOAD_SECONDS), seed=bench.traffic_seed, consent=0, dirty=0)
-    load = [request for batch in traffic.batches() for request in batch.requests()]
+    load = topics.produce_requests(topic, traffic, BATCH_RECORDS, partitions=4)
     cluster.settled()
 
     consumer = cluster.consumer("neighbours", OFFSET_END)
     consumer.poll(1)
-    producer, topic = Producer(cluster.settings | {"queue.buffering.max.messages": 10**6}), cluster.topic("requests")
+    producer = Producer(cluster.settings)
+    host, port = bench.broker.split(":")
     waiting: dict[bytes, float] = {}
     waits, sent, started, achieved = [], 0, time.monotonic(), 0.0
-    while len(waits) < len(probes):
-        elapsed = time.monotonic() - started
-        for number, request in enumerate(load[sent : int(elapsed * rate)], sent):
-            producer.produce(topic, request, partition=number % 4)
-            sent, achieved = number + 1, (number + 1) / elapsed
-        for probe in probes[len(waits) + len(waiting) : int(elapsed * PROBES_A_SECOND)]:
-            producer.produce(topic, json.dumps(event(f"{probe}-guest", probe)))
-            waiting[f"probes/{key(probe)}".encode()] = time.monotonic()
-        producer.poll(0)
-        for message in consumer.consume(10_000, 0.005):
-            if message.key() in waiting and b'"device"' in message.value():
-                waits.append(time.monotonic() - waiting.pop(message.key()))
+    with socket.create_connection((host, int(port))) as connection:
+        while len(waits) < len(probes):
+            if sent < min(len(load), (time.monotonic() - started) * rate / BATCH_RECORDS):
+                connection.sendall(load[sent])
+                sent += 1
+                achieved = sent * BATCH_RECORDS / (time.monotonic() - started)
+            for probe in probes[len(waits) + len(waiting) : int((time.monotonic() - started) * PROBES_A_SECOND)]:
+                producer.produce(topic, json.dumps(event(f"{probe}-guest", probe)))
+                waiting[f"probes/{key(probe)}".encode()] = time.monotonic()
+            behind = sent < min(len(load), (time.monotonic() - started) * rate / BATCH_RECORDS)
+            for message in consumer.consume(10_000, 0 if behind else 0.002):
+                if message.key() in waiting and b'"device"' in message.value():
+                    waits.append(time.monotonic() - waiting.pop(message.key()))
     consumer.close()
     producer.flush()
     return achieved, waits

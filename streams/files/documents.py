@@ -26,7 +26,7 @@ from streams.wall.texts import Bytes, Coded, Texts
 SCANNED_FROM_BYTES = 200 << 20
 """Past this, the scanner saves more time than it takes to load."""
 
-_BLOCKS_AT_ONCE = 4
+BLOCKS_AT_ONCE = 4
 
 Numbered = tuple[Ints, Texts]
 """Line numbers, and the text that starts on each."""
@@ -123,7 +123,7 @@ class JsonFile(Format):
     def records(self, whole: bool) -> Iterator[Numbered]:
         content = self._content
         if self._by_line:
-            return _lines(content.lines(_BLOCKS_AT_ONCE) if whole else iter([content.head_lines]), self._is_large)
+            return _lines(content.lines(BLOCKS_AT_ONCE) if whole else iter([content.head_lines]), self._is_large)
         return self._documents(content.blocks() if whole else iter([content.head.removeprefix(framing.BOM)]), whole)
 
     def _documents(self, blocks: Iterator[bytes], whole: bool) -> Iterator[Numbered]:
