@@ -45,7 +45,8 @@ class Shards:
     def apply(self, partition: int, frame: Frame, offset: int) -> None:
         shard = self.held[partition]
         shard.apply(frame, offset)
-        if shard.unsaved_rows >= MEMORY_ROWS / len(self.held):
+        # Shards fill at one rate, so their limits differ a little, or all would stop to save at once.
+        if shard.unsaved_rows >= MEMORY_ROWS / len(self.held) * (1 - partition % 8 / 32):
             shard.digest(self._control.erasures)  # An embedded window moves with the newest row.
             self.checkpoint(shard)
 

@@ -19,6 +19,8 @@ from streams.storage.folder import Folder
 CHECKPOINT_SECONDS = 30
 RECOUNT_SECONDS = 60
 """While input never pauses, `n` trails by at most this, or by a tenth of the visits."""
+PAUSE_SECONDS = 0.1
+"""Input has paused once nothing has come for so long."""
 KEEP_UNASSIGNED_SECONDS = 3600
 BACKLOG_FRAMES = 200
 
@@ -35,7 +37,7 @@ class AggregationAgent:
         self._reader: Reader | None = None
         self._ends: dict[Partition, int] = {}
         self._applied_at = self._saved_at = time.monotonic()
-        self._recounts = Pace(lambda: True, share=0.03)
+        self._recounts = Pace(share=0.03)
         for partition in shards.held.keys() - partitions:
             shards.release(partition)
             folder.shard(partition).touch()
@@ -46,6 +48,11 @@ class AggregationAgent:
     @property
     def backlog(self) -> bool:
         return self._reader is not None and self._reader.behind > BACKLOG_FRAMES
+
+    @property
+    def _idle_seconds(self) -> float:
+        """How long upkeep may sleep once nothing has come for a while, and otherwise 0."""
+        return 0.5 * (time.monotonic() - self._applied_at > 5)
 
     async def feed(self, hand: Callable[[list[Fetched]], Awaitable[object]]) -> None:
         if not self._shards.held:
@@ -79,8 +86,7 @@ class AggregationAgent:
     async def keep_up(self) -> None:
         """Recounts and merges, one at a time, and checkpoints."""
         while True:
-            idle = time.monotonic() - self._applied_at > 5
-            await asyncio.sleep(4 * TICK_SECONDS if idle else TICK_SECONDS)
+            await asyncio.sleep(self._idle_seconds or TICK_SECONDS)
             await self._finish_recoveries()
             if self._recount_is_due():
                 await self._recount()
@@ -107,26 +113,35 @@ class AggregationAgent:
         if not (stale := self._stale()):
             return False
         now = time.monotonic()
-        if now - self._applied_at > 0.1 + self._recounts.took / 4:  # Input has paused.
+        if now - self._applied_at > PAUSE_SECONDS + self._recounts.took / 4:
             return True
         # A visit is two rows.
         grown = any(shard.uncounted_rows > 0.2 * shard.state.census.visits for shard in stale)
         return self._recounts.rested and (grown or now - self._recounts.ended > RECOUNT_SECONDS)
 
     async def _recount(self) -> None:
-        started = time.monotonic()
+        started, rested = time.monotonic(), 0.0
         for shard in self._stale():
+            began = time.monotonic()
             await self._shards.recount(shard)
-        self._recounts.worked_since(started)
+            rested += await self._give_way(began)
+        self._recounts.worked_since(started + rested)
         self._news.set()
+
+    async def _give_way(self, began: float) -> float:
+        """After one shard's upkeep, lets the input that it held up come through. Gives how long that took."""
+        ended = time.monotonic()
+        await asyncio.sleep(min(3 * (ended - began), 0.2) if self._applied_at > began - PAUSE_SECONDS else 0)
+        return time.monotonic() - ended
 
     async def _save(self) -> None:
         now = self._cluster.clock()
         for shard in self._shards.held.values():
+            began = time.monotonic()
             self._shards.checkpoint(shard)
             if now - shard.state.purged_at > DAY_MS:
                 await self._shards.purge(shard, now)
-            await asyncio.sleep(0)
+            await self._give_way(began)
         # Nothing expires or is erased in a shard that is not held, so its files may not stay long.
         for number in set(range(self._cluster.settings.partitions)) - self._shards.held.keys():
             path = self._folder.shard(number)
@@ -140,4 +155,4 @@ class AggregationAgent:
             erasures = self._shards.retractions()
             took = time.monotonic() - started
             await self._cluster.write(erasures)
-            await asyncio.sleep(min(0.2 + 30 * took, 5))
+            await asyncio.sleep(min((self._idle_seconds or 0.2) + 30 * took, 5))

@@ -8,7 +8,7 @@ TICK_SECONDS = 0.05
 
 
 class Pace:
-    def __init__(self, backlog: Callable[[], bool], share: float, least_rest: float = 0) -> None:
+    def __init__(self, backlog: Callable[[], bool] = bool, *, share: float, least_rest: float = 0) -> None:
         """With no backlog, work still rests `least_rest` times as long as it took, up to a second."""
         self._least_rest = least_rest
         self._backlog = backlog

@@ -57,6 +57,8 @@ class _Campaign:
         self.seeds = NO_KEYS
         self.due: Ints = np.empty(0, np.int64)
         """The round since which each seed has waited to be scored."""
+        self.pressing: Mask = np.empty(0, np.bool_)
+        """Which of them wait for more than a sweep."""
         self.watcher, self.watched = NO_KEYS, NO_KEYS
         """Each seed beside each of its locations."""
         self.at_hotspots = NO_KEYS
@@ -65,8 +67,9 @@ class _Campaign:
         self.shrunk = False
         """Whether `sent` may hold seeds that have gone."""
 
-    def mark(self, seeds: Mask | slice, round_: int) -> None:
+    def mark(self, seeds: Mask | slice, round_: int, *, sweep: bool = False) -> None:
         self.due[seeds] = np.minimum(self.due[seeds], round_)
+        self.pressing[seeds] |= not sweep
 
 
 class Scorer:
@@ -101,7 +104,7 @@ class Scorer:
     async def round(self, hosts: Sequence[Host], span: Span, *, quick: bool = False) -> list[Change]:
         """Scores the seeds that have waited longest. If a host is unavailable, they go on waiting.
 
-        A quick round passes over seeds at hotspots, if others wait: they are few, and take most of the time.
+        A quick round passes over sweeps and seeds at hotspots, if other seeds wait: those take most of the time.
         """
         self._round += 1
         graph = await ShardedGraph.open(hosts, span, self._cursors)
@@ -122,22 +125,23 @@ class Scorer:
             if found_from != campaign.found_from:
                 seeds = await seeds_of(graph, plan, control.seeds(name), now, self._owned.nonzero()[0].tolist())
                 seeds = seeds[self._owned[shard_of(seeds, len(self._owned))]]
-                due = np.full(len(seeds), _NEW)
+                due, pressing = np.full(len(seeds), _NEW), np.ones(len(seeds), np.bool_)
                 stayed, at = find(seeds, campaign.seeds)
-                due[stayed] = campaign.due[at]
+                due[stayed], pressing[stayed] = campaign.due[at], campaign.pressing[at]
                 campaign.shrunk |= len(at) < len(campaign.seeds)
-                campaign.found_from, campaign.seeds, campaign.due = found_from, seeds, due
+                campaign.found_from, campaign.seeds, campaign.due, campaign.pressing = found_from, seeds, due, pressing
             if (reach := plan.reach(control.model)) != campaign.reach:
                 campaign.reach = reach
                 campaign.mark(slice(None), self._round)
 
     def _mark(self, graph: ShardedGraph) -> None:
         basis = Basis(graph.stamps, graph.span, self._control.erasures.version)
-        touched = graph.touched if basis == self.basis else None
-        self.basis = basis
+        touched, sweep, self.basis = graph.touched, basis != self.basis, basis
         devices, locations = map(distinct, touched or (NO_KEYS, NO_KEYS))
         locations = locations[~among(locations, graph.crowded)]
         for campaign in self._campaigns.values():
+            if sweep:
+                campaign.mark(slice(None), self._round, sweep=True)
             if touched is None or campaign.observed:
                 campaign.mark(slice(None), self._round)
                 campaign.observed = False
@@ -150,7 +154,7 @@ class Scorer:
         for name, campaign in sorted(self._campaigns.items(), key=lambda item: item[1].due.min(initial=_CLEAN)):
             due = (campaign.due != _CLEAN).nonzero()[0]
             if quick:
-                due = due[~among(campaign.seeds[due], campaign.at_hotspots)]
+                due = due[campaign.pressing[due] & ~among(campaign.seeds[due], campaign.at_hotspots)]
             each = max(campaign.reach.entries, ENTRIES_AT_ONCE // SEEDS_AT_ONCE)
             if len(chosen := np.sort(due[campaign.due[due].argsort(kind="stable")[: room // each]])):
                 room -= len(chosen) * each
@@ -163,7 +167,7 @@ class Scorer:
     def _changes(self, name: str, chosen: Ints, ranking: Ranking, profiles: Visits) -> list[Change]:
         campaign = self._campaigns[name]
         seeds = campaign.seeds[chosen]
-        campaign.due[chosen] = _CLEAN
+        campaign.due[chosen], campaign.pressing[chosen] = _CLEAN, False
         elsewhere = campaign.at_hotspots[~among(campaign.at_hotspots, seeds)]
         campaign.at_hotspots = np.sort(np.concatenate([elsewhere, seeds[ranking.tied > HOTSPOT_TIES]]))
         others = ~among(campaign.watcher, seeds) & among(campaign.watcher, campaign.seeds)

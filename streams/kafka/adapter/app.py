@@ -135,6 +135,7 @@ class _MemberThread(driver.AIOKafkaConsumerThread):
             heartbeat_interval_ms=1_000,
             rebalance_timeout_ms=10_000,
             max_poll_interval_ms=2**62,  # It is never polled.
+            fetch_max_wait_ms=10_000,  # Its fetcher wakes this often, to find every partition paused.
             metadata_max_age_ms=5_000,  # How soon new input partitions are found.
         )
 

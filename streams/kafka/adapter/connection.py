@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from aiokafka import AIOKafkaClient, errors
+from aiokafka.client import ConnectionGroup
 from aiokafka.protocol.offset import OffsetRequest
 
 from streams.errors import GeosimError, UnavailableError
+from streams.kafka.adapter.direct import receive_directly
 from streams.kafka.adapter.tls import Tls
-from streams.kafka.adapter.wire import MetadataRequest
+from streams.kafka.adapter.wire import FetchRequest, MetadataRequest
 
 READ_COMMITTED = 1
 TIMEOUT_MS = 15_000
@@ -74,6 +76,8 @@ class Connection:
         await self._client.close()
 
     async def ask(self, node: int, request: Any) -> Any:
+        if isinstance(request, FetchRequest):
+            receive_directly(self._client._conns.get((node, ConnectionGroup.DEFAULT)))
         try:
             return await self._client.send(node, request)
         except errors.KafkaError as error:
