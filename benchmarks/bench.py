@@ -44,9 +44,9 @@ class Ran:
 class Bench(ExitStack):
     """geosim and its peers get one core. The broker, the load and the runner get the other."""
 
-    def __init__(self, scale: float, traffic_seed: int) -> None:
+    def __init__(self, scale: float, traffic_seed: int, chart: Path | None = None) -> None:
         super().__init__()
-        self.scale, self.traffic_seed = scale, traffic_seed
+        self.scale, self.traffic_seed, self.chart = scale, traffic_seed, chart
         self.core, *_, self.other_core = sorted(os.sched_getaffinity(0))
         self.pinned = ["taskset", "-c", str(self.core)]
         self.folder = Path(self.enter_context(TemporaryDirectory(prefix="geosim-benchmark")))
@@ -77,15 +77,16 @@ class Bench(ExitStack):
         sizes = {"requests": requests, "seeds": self.sized(10_000), "partitions": partitions}
         return topics.fill(self.broker, topic, traffic, **sizes, producer=producer)
 
-    def geosim(self, *arguments: object) -> Ran:
-        with self.running(*arguments) as ran:
+    def geosim(self, *arguments: object, cores: str | None = None) -> Ran:
+        with self.running(*arguments, cores=cores) as ran:
             ran.process.wait()
         return ran
 
     @contextmanager
-    def running(self, *arguments: object, **options: Any) -> Iterator[Ran]:
+    def running(self, *arguments: object, cores: str | None = None, **options: Any) -> Iterator[Ran]:
         """A command on the engine's core, which must end well by the end of the block."""
-        command, env = [*self.pinned, *GEOSIM, *map(str, arguments)], environment(GEOSIM_SECRET=SECRET)
+        command = ["taskset", "-c", cores or str(self.core), *GEOSIM, *map(str, arguments)]
+        env = environment(GEOSIM_SECRET=SECRET)
         started = time.monotonic()
         ran = Ran(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, **options))
         threading.Thread(target=ran.watch_memory, daemon=True).start()

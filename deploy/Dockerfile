@@ -15,6 +15,7 @@ RUN useradd --no-log-init --uid 10001 --user-group geosim && install -d -o geosi
 COPY --from=build /opt/geosim /opt/geosim
 # On this address geosim does not start without a token.
 ENV PATH=/opt/geosim/bin:$PATH GEOSIM_DATA=/data/geosim GEOSIM_WEB_HOST=0.0.0.0 GEOSIM_LOG_FORMAT=json
+ENV NUMBA_CACHE_DIR=/data/compiled
 USER 10001:10001
 VOLUME /data
 EXPOSE 6066

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import geosim
-from benchmarks.bench import Bench, Figure, disk_bytes
+from benchmarks.bench import Bench, Figure, cpu_seconds, disk_bytes
 from benchmarks.timing import BenchmarkError
 from streams.traffic import Batch, Traffic
 from tests.naive import SECRET, key
@@ -36,14 +36,21 @@ def run(bench: Bench) -> Iterator[Figure]:
             written.result()
             written = writer.submit(pipe.write, lines)
             sent += len(batch)
-            marks.append(time.monotonic() - started)
+            marks.append((time.monotonic() - started, cpu_seconds([ran.process.pid])))
     peak, took = ran.peak_mb, ran.seconds
     tenth = len(marks) // 10
-    first, last = marks[tenth], took - marks[-tenth - 1]
+    (first, first_cpu), (last, last_cpu) = marks[tenth], np.subtract(marks[-1], marks[-tenth - 1])
+    closing = took - marks[-1][0]
     yield Figure(
         f"{sent:,} requests from {traffic.devices:,} devices", f"{sent / took:,.0f} a second, {took / 60:.0f} minutes"
     )
-    yield Figure("the last tenth's rate against the first's", f"{first / last:.0%}", "70%", first / last >= 0.7)
+    share = first / (last + closing)
+    yield Figure(
+        "the last tenth's rate, with the closing merge, against the first's", f"{share:.0%}", "70%", share >= 0.7
+    )
+    # The generator is the slower of the two, which could hide a slowing engine.
+    text = f"{first_cpu:.0f} / {last_cpu:.0f} s, so {first_cpu / last_cpu:.0%}; the closing merge takes {closing:.0f} s"
+    yield Figure("the engine's CPU time in the first / last tenth", text, "70%", first_cpu / last_cpu >= 0.7)
 
     (listed := bench.folder / "seeds").write_text("\n".join(traffic.device_ids(bench.sized(100_000))))
     seeding = bench.geosim("campaign", "seed", "c", listed, "--data", data)

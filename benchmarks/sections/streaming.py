@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import topics, worker
+from benchmarks import chart, topics, worker
 from benchmarks.bench import Bench, Figure
 from benchmarks.peers import PEERS
 from benchmarks.timing import BenchmarkError, Timing
@@ -21,9 +21,13 @@ def run(bench: Bench) -> Iterator[Figure]:
     source = bench.fill("headline", bench.sized(REQUESTS))
     ours, text = timed(bench, worker.run, source, "geosim")
     yield Figure("geosim", text)
+    rates = {"geosim": ours}
     for name, lead in LEADS.items():
         theirs, text = timed(bench, PEERS[name].run, source, name)
         yield Figure(PEERS[name].title, f"{text}; geosim is {ours / theirs:.1f}x", f"{lead}x", ours >= lead * theirs)
+        rates[PEERS[name].title] = theirs
+    if bench.chart:
+        bench.chart.write_text(chart.bars("Bid requests a second on one core", rates))
     topics.delete(bench.broker, source.topic)
 
 

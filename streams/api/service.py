@@ -16,7 +16,7 @@ from streams.control.state import Model
 from streams.errors import GeosimError
 from streams.monitoring import views as monitoring
 from streams.neighbours.lists import packed_lists
-from streams.wall.keys import key_text, parse_key
+from streams.wall.keys import key_text, key_texts, parse_key
 
 
 async def answer(node: Node, call: calls.Call) -> object:
@@ -31,7 +31,7 @@ async def _answer(node: Node, call: calls.Call) -> object:
         case calls.GetStatus():
             return await node.status()
         case calls.GetKeys():
-            return list(map(key_text, _keys(node, call.ids).tolist()))
+            return key_texts(_keys(node, call.ids))
         case calls.GetNeighbours():
             return await neighbour_lists(node, call)
         case calls.Explain():

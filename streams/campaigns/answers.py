@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from streams.campaigns.plan import Plan
 
+LINES_SHOWN = 20
+"""Of a list's invalid lines, a receipt names so many."""
+
 
 class Holdout(Struct, frozen=True):
     at: int

@@ -17,6 +17,7 @@ from streams.api import calls
 from streams.api.checks import checked_campaign, checked_query, checked_time
 from streams.api.node import Node
 from streams.campaigns import answers, groups
+from streams.campaigns.answers import LINES_SHOWN
 from streams.campaigns.plan import MOST_RULES, MOST_TOP, MOST_TOP_WITH_HOPS, PRESETS, Plan
 from streams.campaigns.seeds import seeds_of
 from streams.control.settings import FIXED
@@ -25,8 +26,6 @@ from streams.errors import GeosimError
 from streams.wall.ids import canonical_device
 from streams.wall.keys import key_texts
 from streams.wall.settings import WallSettings
-
-LINES_SHOWN = 20
 
 
 class Scored(NamedTuple):

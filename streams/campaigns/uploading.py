@@ -4,15 +4,13 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from streams.campaigns.answers import SeedReceipt
+from streams.campaigns.answers import LINES_SHOWN, SeedReceipt
 from streams.errors import GeosimError
 
 if TYPE_CHECKING:
     from streams.api import calls
     from streams.api.node import Node
     from streams.files.ids import IdList
-
-LINES_SHOWN = 20
 
 
 async def upload(node: "Node", call: "calls.UploadSeeds") -> SeedReceipt:

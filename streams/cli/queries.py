@@ -19,9 +19,9 @@ def key(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Print the keys of device ids. Given the secret, it needs no store or worker."""
     if given["secret"] is not None:
         from streams.api.checks import checked_ids
-        from streams.wall.keys import Secret, key_text
+        from streams.wall.keys import Secret, key_texts
 
-        keys = list(map(key_text, Secret(given["secret"]).devices.keys(checked_ids(ids))))
+        keys = key_texts(Secret(given["secret"]).devices.keys(checked_ids(ids)))
     elif given["data"] is None and given["url"] is None:
         raise click.UsageError("Set GEOSIM_SECRET, or give --data or --url.")
     else:

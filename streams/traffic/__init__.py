@@ -10,10 +10,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from streams.clock import DAY_MS
 from streams.traffic import names
 from streams.traffic.batch import Batch
 from streams.traffic.chance import Chance, Ints
-from streams.traffic.consent import DAY_MS, VENDOR
+from streams.traffic.consent import VENDOR
 from streams.traffic.population import KINDS, REGION, Population
 from streams.traffic.schedule import REQUESTS_A_DEVICE, Schedule
 

@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
+from streams.clock import DAY_MS
 from streams.traffic.chance import Chance, Ints
 from streams.traffic.names import Texts, texts
 
 VENDOR = 777
-DAY_MS = 86_400_000
 # A string is its date and the user's choices, so there are up to DAYS times CHOICES of them.
 DAYS, CHOICES = 365, 256
 US_SIGNALS = [

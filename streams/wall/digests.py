@@ -1,5 +1,7 @@
 """mmh3's 128-bit digests of a whole column, three times as fast as a call for each row."""
 
+from collections.abc import Iterable
+
 import mmh3
 import numpy as np
 
@@ -11,6 +13,10 @@ _BLOCK = 16
 _C1, _C2 = np.uint64(0x87C37B91114253D5), np.uint64(0x4CF5AD432745937F)
 
 
+def one_by_one(values: Iterable[bytes]) -> bytes:
+    return b"".join(map(mmh3.mmh3_x64_128_digest, values))
+
+
 def digests(texts: Texts) -> bytes:
     result = np.empty(len(texts), f"V{_BLOCK}")
     blocks = np.minimum(texts.size, WIDEST) >> 4
@@ -18,7 +24,7 @@ def digests(texts: Texts) -> bytes:
         rows = (blocks == count).nonzero()[0]
         some = texts if len(rows) == len(texts) else texts[rows]
         if len(rows) < _FEW or count * _BLOCK == WIDEST:
-            result[rows] = np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, some.encoded())), result.dtype)
+            result[rows] = np.frombuffer(one_by_one(some.encoded()), result.dtype)
         else:
             result[rows] = _murmur(some, count).view(result.dtype).ravel()
     return result.tobytes()

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
 from streams.errors import GeosimError
-from streams.wall.digests import digests
+from streams.wall.digests import digests, one_by_one
 from streams.wall.texts import Texts
 
 
@@ -24,7 +24,7 @@ class Hasher:
 
     def blocks(self, values: Iterable[str] | Texts) -> bytes:
         """Sixteen bytes for each canonical value."""
-        return self._encrypt(digests(Texts.of(values if isinstance(values, Texts) else list(values))))
+        return self._encrypt(digests(values) if isinstance(values, Texts) else one_by_one(map(str.encode, values)))
 
     def key_bytes(self, value: str) -> bytes:
         """One key, with no array around it."""
