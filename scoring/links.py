@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import Column, Floats, Ints, Keys, Mask, among, find, groups, order, portions, ranges, ranks
+from scoring.arrays import Column, Floats, Ints, Keys, Mask, among, find, groups, heads, order, portions, ranges, ranks
 from scoring.visits import Visits
 
 
@@ -86,13 +86,14 @@ class Links:
         size = self.size[rows]
         mine = np.arange(rows.start, rows.stop).repeat(size)
         theirs = ranges(self.start[rows], size)
-        seed, neighbour = seed.repeat(size), self.visitor_number[theirs]
-        others = (neighbour != self.seed_number[mine]).nonzero()[0]
-        by_pair = others[order(seed[others], neighbour[others])]
-        mine, theirs, seed, neighbour = mine[by_pair], theirs[by_pair], seed[by_pair], neighbour[by_pair]
+        seed, neighbour = seed.repeat(size), self.visitor_number.take(theirs)
+        by_pair = order(seed, neighbour)
+        by_pair = by_pair[(neighbour != self.seed_number[rows].repeat(size)).take(by_pair)]
+        mine, theirs, seed, neighbour = (column.take(by_pair) for column in (mine, theirs, seed, neighbour))
         starts, shared = groups(seed, neighbour)
-        pair = np.arange(len(starts)).repeat(shared)
-        return Pairs(seeds, seed[starts], self.seed_number[mine[starts]], neighbour[starts], shared, pair, mine, theirs)
+        pair = heads(seed, neighbour).cumsum() - 1
+        number = self.seed_number.take(mine.take(starts))
+        return Pairs(seeds, seed.take(starts), number, neighbour.take(starts), shared, pair, mine, theirs)
 
 
 def find_tokens(location: Keys, period: Column, locations: Keys, periods: Column) -> tuple[Mask, Ints]:

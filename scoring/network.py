@@ -5,7 +5,7 @@ Nothing is stored per pair of devices: pairs are formed here, a bounded number a
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -64,18 +64,18 @@ async def neighbours(graph: Graph, seeds: Keys, query: Query, most: float = math
 
     lists, entries = [], 0
     for pairs in links.pairs(seeds, PAIRS_AT_ONCE):
-        x, y = links.seed_count[pairs.mine], links.visitor_count[pairs.theirs]
+        x, y = links.seed_count.take(pairs.mine), links.visitor_count.take(pairs.theirs)
         seed, neighbour = pairs.seed_number, pairs.neighbour_number
         if traits:
             strength = match.probability(traits.signs(links, pairs), query.model)
         else:
-            strength = metric.strengths(pairs.total, x, y, weight[pairs.mine])
+            strength = metric.strengths(pairs.total, x, y, weight.take(pairs.mine))
         if norms:
             unlinked = norms.unlinked(seed, neighbour)
             strength = metric.normalised(strength, norms.own[seed], norms.own[neighbour], unlinked)
         freq_min = pairs.total(np.minimum(x, y)).astype(np.int64)
-        size, device = len(seeds[pairs.seeds]), links.devices[neighbour]
-        lists.append(rank(size, pairs.seed, device, strength, freq_min, pairs.shared, query.top))
+        ranked = rank(len(seeds[pairs.seeds]), pairs.seed, neighbour, strength, freq_min, pairs.shared, query.top)
+        lists.append(replace(ranked, device=links.devices[ranked.device]))
         if (entries := entries + len(lists[-1].device)) > most:
             raise TooLargeError
     return Ranking.join(lists), profiles

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import NO_KEYS, Floats, Ints, Keys, Mask, order, ranges
+from scoring.arrays import NO_KEYS, Column, Floats, Ints, Keys, Mask, heads, order, ranges
 
 DECIMALS = 10
 """Strengths are rounded to this, so that the order of a floating-point sum cannot break a tie."""
@@ -46,7 +46,7 @@ class Ranking:
         )
 
 
-def rank(seeds: int, seed: Ints, device: Keys, strength: Floats, freq_min: Ints, shared: Ints, top: int) -> Ranking:
+def rank(seeds: int, seed: Ints, device: Column, strength: Floats, freq_min: Ints, shared: Ints, top: int) -> Ranking:
     """Orders pairs by strength, then `freq_min`, then key, and keeps `top` a seed (0 keeps all).
 
     The pairs come sorted by seed, which is a number below `seeds`, and then by device.
@@ -59,8 +59,8 @@ def rank(seeds: int, seed: Ints, device: Keys, strength: Floats, freq_min: Ints,
     sizes = np.minimum(found, top) if top else found
     kept = ranked[ranges(starts, sizes)]
 
-    cut = found - sizes
-    left_out = ranked[ranges(starts + sizes, cut)]
-    last = ranked[(starts + sizes - 1).repeat(cut)]
-    tied = np.bincount(seed[left_out[strength[left_out] == strength[last]]], minlength=seeds)
+    # A tie at the cut runs up to the next change of seed or strength.
+    changes, tied, cut = heads(seed, strength.take(ranked)).nonzero()[0], np.zeros(seeds, np.int64), found > sizes
+    ends = (starts + sizes)[cut]
+    tied[cut] = np.append(changes, len(seed))[changes.searchsorted(ends)] - ends
     return Ranking(sizes, tied, device[kept], strength[kept], shared[kept])

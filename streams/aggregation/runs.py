@@ -16,8 +16,8 @@ PAGES_AT_ONCE = 32
 """Scans, merges and reads decode about this many pages at a time, which bounds their memory."""
 MOST_RUNS = 10
 MOST_KEPT = 50_000
-"""About so many rows of a stored run, at 28 bytes each, stay in memory after a read."""
-_FEWEST_KEPT = 16
+"""At most so many rows of a stored run, at 28 bytes each, stay in memory after a read."""
+FEWEST_KEPT = 16
 
 _LAST_KEY = 2**64 - 1
 _INDEX_PAGE = 2**32 - 1
@@ -65,18 +65,16 @@ class StoredRun:
 
     def read(self, keys: Keys) -> Visits:
         """Scoring asks again and again for its seeds and their locations, so the rows of such reads are kept."""
-        if not _FEWEST_KEPT <= len(keys) <= MOST_KEPT // 8:
+        if not FEWEST_KEPT <= len(keys) <= MOST_KEPT // 8:
             return self._read(keys)
         if len(new := keys[~among(keys, self._asked)]):
-            if len(self._asked) + self._remembered.rows > MOST_KEPT:
-                self._asked, self._remembered, new = NO_KEYS, MemoryRun(NO_VISITS), keys
-            held, found = self._remembered.visits, self._read(new)
-            if len(found) > MOST_KEPT:
-                return Visits.merge([found, self._remembered.read(keys)])
-            rows = Visits.join([held, found])
+            rows = Visits.join([self._remembered.visits, self._read(new)])
             self._remembered = MemoryRun(rows[rows.key.argsort(kind="stable")])
             self._asked = np.sort(np.concatenate([self._asked, new]), kind="stable")
-        return self._remembered.read(keys)
+        found = self._remembered.read(keys)
+        if len(self._asked) + self._remembered.rows > MOST_KEPT:
+            self._asked, self._remembered = NO_KEYS, MemoryRun(NO_VISITS)
+        return found
 
     def _read(self, keys: Keys) -> Visits:
         if len(keys) < len(self.firsts):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from scoring.visits import Visits
 from streams.aggregation.runs import MemoryRun, Run, RunWriter, StoredRun, due_to_merge
 
-_FOLDED_FROM = 50_000
+FOLDED_FROM = 50_000
 """So many rows at once repeat each other enough, and fit the processor's cache, for it to pay to sort them twice."""
 
 
@@ -17,7 +17,7 @@ class Table:
 
     def add(self, visits: Visits) -> None:
         if len(visits):
-            self._unsorted.append(visits.folded() if len(visits) > _FOLDED_FROM else visits)
+            self._unsorted.append(visits.folded() if len(visits) > FOLDED_FROM else visits)
 
     def runs(self) -> list[Run]:
         """Everything added so far. Small batches are sorted only here, so a table that nobody reads sorts little."""

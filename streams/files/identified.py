@@ -8,12 +8,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from scoring.arrays import Mask
 from streams.clock import now_ms
 from streams.errors import GeosimError
 from streams.files.content import Content
 from streams.files.ids import read_ids
 from streams.files.source import FileOptions, open_sources
-from streams.wall.columns import Mask
 from streams.wall.rules import Judged, Rules
 from streams.wall.settings import WallSettings
 from streams.wall.sightings import Verdict

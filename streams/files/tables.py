@@ -13,12 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from scoring.arrays import Mask
 from streams.errors import GeosimError
 from streams.files.dates import FileTimes, Samples
 from streams.files.format import SAMPLE, Format
 from streams.files.layout import Layout, listed
 from streams.wall import addresses, fields
-from streams.wall.columns import Mask, Numbers, is_null, objects
+from streams.wall.columns import Numbers, is_null, objects
 from streams.wall.flat import CODED, SPANS, column_of, flat_events, time_values
 from streams.wall.rules import Judged, Rules
 from streams.wall.sightings import Verdict
@@ -137,9 +138,8 @@ def _column(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any] | Tex
             return Texts(
                 np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds[:-1] - bounds[0], np.diff(bounds)
             )
-        if field in CODED:
-            coded = text.dictionary_encode()
-            return Coded(np.from_dlpack(coded.indices).astype(np.int64), coded.dictionary.to_pylist())
+        coded = text.dictionary_encode()
+        return Coded(np.from_dlpack(coded.indices).astype(np.int64), coded.dictionary.to_pylist())
     return values(field, column, malformed)
 
 

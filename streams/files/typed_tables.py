@@ -107,7 +107,8 @@ def _arrow(frame: Any) -> pa.Table:
         table = pa.table(frame)
     except (TypeError, ValueError, pa.ArrowException):
         raise GeosimError("Expected a pandas, polars or pyarrow data frame.") from None
-    return table
+    # Arrow cannot join some empty chunks to others.
+    return pa.Table.from_batches([batch for batch in table.to_batches() if batch.num_rows], table.schema)
 
 
 def _series(series: Any) -> pa.Array:

@@ -8,7 +8,7 @@ TICK_SECONDS = 0.05
 
 
 class Pace:
-    def __init__(self, backlog: Callable[[], bool] = bool, *, share: float, least_rest: float = 0) -> None:
+    def __init__(self, backlog: Callable[[], bool] | None = None, *, share: float, least_rest: float = 0) -> None:
         """With no backlog, work still rests `least_rest` times as long as it took, up to a second."""
         self._least_rest = least_rest
         self._backlog = backlog
@@ -27,7 +27,7 @@ class Pace:
     @property
     def may_work(self) -> bool:
         briefly = time.monotonic() - self.ended >= min(self.took * self._least_rest, 1)
-        return self.rested or (briefly and not self._backlog())
+        return self.rested or (briefly and not (self._backlog and self._backlog()))
 
     async def rest(self, unless: Callable[[], bool]) -> None:
         # Input takes several turns to come through, and each would otherwise wait out another round.

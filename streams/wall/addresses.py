@@ -82,13 +82,15 @@ def locate(texts: Texts, excluded: Ranges | None) -> tuple[Texts, NDArray[np.uin
 @cache
 def _shapes() -> tuple[NDArray[np.uint8], Keys, NDArray[np.uint32], NDArray[np.uint32]]:
     """For the 81 ways to size four octets: their numbers, by a bit for each point and for the end; the bit at which
-    each octet starts; and the bits that it lacks of four bytes. Last, each octet's spelling at the end of four bytes.
+    each octet starts; and the bits that it lacks of four bytes. Last, each octet's spelling at the end of four bytes,
+    the first of which counts those that it lacks.
     """
     sizes = np.array([(0, 0, 0, 0), *product((1, 2, 3), repeat=4)])
     ends = (sizes + 1).cumsum(axis=1) - 1
     numbers = np.zeros(1 << 16, np.uint8)
     numbers[(1 << ends).sum(axis=1)] = np.arange(len(sizes))
-    spellings = np.frombuffer(b"".join(str(octet).encode().rjust(4, b"\0") for octet in range(256)), "<u4")
+    octets = (str(octet).encode() for octet in range(256))
+    spellings = np.frombuffer(b"".join(bytes([4 - len(text)]) + text.rjust(3, b"\0") for text in octets), "<u4")
     return numbers, (8 * (ends - sizes).T).astype(np.uint64), (32 - 8 * sizes).astype(np.uint32), spellings
 
 
@@ -103,7 +105,8 @@ def _dotted(texts: Texts) -> tuple[Mask, Keys]:
     spelled = np.empty((len(rows), 4), np.uint32)
     spelled[:, 0], spelled[:, 1] = low, low >> starts[1].take(shape)
     spelled[:, 2], spelled[:, 3] = later, later >> (starts[3] - starts[2]).take(shape)
-    spelled <<= lacking.take(shape, axis=0)
+    lacks = lacking.take(shape, axis=0)
+    spelled = spelled << lacks | lacks >> 3
     digits = spelled >> 8 & 0x0F0F0F
     octets = (digits * 0x640A01 >> 16).astype(np.uint8)  # The product's third byte is 100 a + 10 b + c.
     tidy = (spellings.take(octets) != spelled).view(np.uint32)[:, 0] == 0

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from scoring.arrays import Keys, among
+from scoring.arrays import Keys, Mask, among
 from streams.places.gazetteer import gazetteer
 from streams.places.names import names
-from streams.wall.columns import Mask, Numbers, per_value
+from streams.wall.columns import Numbers, per_value
 from streams.wall.events import Area, Events
 from streams.wall.places import on_earth
 

@@ -13,7 +13,6 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 Scalar = str | int | float | bool | None
-Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 """NaN is absent, and UNREADABLE a value that is there but no number."""
 UNREADABLE = -math.inf

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.arrays import Ints
-from streams.wall.columns import Mask, Numbers, Scalar, is_null, number
+from scoring.arrays import Ints, Mask
+from streams.wall.columns import Numbers, Scalar, is_null, number
 from streams.wall.texts import Coded, Texts
 
 FINE, CELLULAR, IMPOSSIBLE = range(3)

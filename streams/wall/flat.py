@@ -7,17 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from scoring.arrays import Mask
 from streams.wall import ids, privacy
-from streams.wall.columns import (
-    UNREADABLE,
-    Mask,
-    Numbers,
-    blanks,
-    is_null,
-    numbers,
-    objects,
-    per_value,
-)
+from streams.wall.columns import UNREADABLE, Numbers, blanks, is_null, numbers, objects, per_value
 from streams.wall.devices import devices
 from streams.wall.events import Events, connection
 from streams.wall.fields import INCIDENTAL, SIGNALS

@@ -24,7 +24,8 @@ class Hasher:
 
     def blocks(self, values: Iterable[str] | Texts) -> bytes:
         """Sixteen bytes for each canonical value."""
-        return self._encrypt(digests(values) if isinstance(values, Texts) else one_by_one(map(str.encode, values)))
+        hashed = digests(values) if isinstance(values, Texts) else one_by_one(map(str.encode, values))
+        return self._cipher.encryptor().update(hashed)  # Threads cannot share an encryptor.
 
     def key_bytes(self, value: str) -> bytes:
         """One key, with no array around it."""

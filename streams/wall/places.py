@@ -7,7 +7,8 @@ from itertools import repeat
 
 import numpy as np
 
-from streams.wall.columns import Mask, Numbers, per_value
+from scoring.arrays import Mask
+from streams.wall.columns import Numbers, per_value
 from streams.wall.texts import Texts
 
 _EARTH_METRES = 6_371_009

@@ -42,7 +42,7 @@ class PublisherKeys(dict[str, int]):
             return 0
         if len(self) > _REMEMBERED:
             self.clear()
-        key = self[given] = int.from_bytes(self._hasher.key_bytes(name))
+        key = self[given] = int(self._hasher.keys([name])[0])
         return key
 
 

@@ -20,7 +20,7 @@ from streams.wall.times import Times
 if TYPE_CHECKING:
     from streams.wall.scanner import Scanner
 
-_DECODED_AT_ONCE = 1536
+_EVENTS_AT_ONCE = 1536
 _EVENT_BITS = 32
 _BLANK = Request()
 
@@ -44,6 +44,8 @@ class Reader:
         self._rules, self._times = rules, times
         self._decoder = JsonDecoder(mapped, rules.reads_coordinates)
         self._scanner: Scanner | None = None
+        self._at_once = _EVENTS_AT_ONCE // 8
+        """How many records to decode next. One may hold many events."""
         self.flat_fields: set[str] = set()
         """Those that flat events have carried."""
 
@@ -73,11 +75,15 @@ class Reader:
                 yield requests.events(self._rules, self._times, records.sender[plain]), rest[plain] << _EVENT_BITS
                 if not len(rest := rest[~plain]):
                     return
-        for start in range(0, max(len(rest), 1), _DECODED_AT_ONCE):
-            yield from self._decoded(records, rest[start : start + _DECODED_AT_ONCE])
+        while True:
+            some, rest = rest[: self._at_once], rest[self._at_once :]
+            yield from self._decoded(records, some)
+            if not len(rest):
+                return
 
     def _decoded(self, records: Records, some: Ints) -> Iterator[tuple[Events, Ints]]:
         found, owner, others = self._decoder.decode(records.values[some].encoded())
+        self._at_once = max(1, _EVENTS_AT_ONCE * (len(some) + 1) // max(len(found) + 1, len(some) + 1))
         sender, place = records.sender[some[owner]], some[owner] << _EVENT_BITS | np.arange(len(found))
         flat, malformed = np.zeros((2, len(found)), bool)
         rows = [row for at in others if isinstance(row := found[at], dict)]

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.arrays import Keys
+from scoring.arrays import Keys, Mask
 from scoring.slots import SLOT_MS, UNDATED
 from streams.wall import addresses, cities, limits, places
-from streams.wall.columns import UNREADABLE, Mask, Numbers
+from streams.wall.columns import UNREADABLE, Numbers
 from streams.wall.events import CELLULAR, IMPOSSIBLE, Area, Events, exchange_name
 from streams.wall.privacy import Stance
 from streams.wall.settings import WallSettings

@@ -157,6 +157,8 @@ def _fields(struct: type[msgspec.Struct], prefix: str) -> Iterator[tuple[str, in
         inner = [one for one in get_args(field.type) if isinstance(one, type) and issubclass(one, msgspec.Struct)]
         if path in _NOT_PLAIN:
             yield path, 0
+        elif path == _COLUMNS[_IFV]:
+            yield path, syntax.PLAIN | syntax.NULL
         elif path == _ENVELOPE:
             yield path, syntax.OBJECT
         elif inner:

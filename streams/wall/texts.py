@@ -17,7 +17,7 @@ _KEPT = np.tri(WIDEST + 1, WIDEST, -1, np.uint8) * np.uint8(255)
 """Row n starts with n bytes of all ones."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Texts:
     """Spans of one buffer of UTF-8. An empty span is an absent value."""
 
@@ -97,7 +97,7 @@ class Texts:
         return [value.decode(errors="surrogatepass") for value in self.encoded()]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Coded:
     """A column of few distinct values, as indices into a list of them. The list may have spares and repeats."""
 

@@ -112,6 +112,6 @@ def _exchanges(column: Coded) -> tuple[NDArray[np.uint16], list[str]]:
     """The same column over names that are used and do not repeat."""
     column = column.mapped(str)
     if len(column.values) > _MOST_EXCHANGES:
-        kept = set(column.values[:_MOST_EXCHANGES])
+        kept = set(list(dict.fromkeys(column.each(str, object)))[:_MOST_EXCHANGES])
         column = column.mapped(lambda name: name if name in kept else "other")
     return column.codes.astype(np.uint16), list(column.values)

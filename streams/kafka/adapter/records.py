@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,9 @@ class Batches:
             return
         table = np.fromiter(chain.from_iterable(self.batches), np.int64).reshape(-1, 6)
         if (table[:, 2] < 0).any():
-            yield _listed(list(self))
+            for old, batches in groupby(self.batches, lambda batch: batch[2] < 0):
+                alike = Batches(self.data, list(batches), self.position)
+                yield from [_listed(list(alike))] if old else alike.columns()
             return
         table[:, 0] += _HEADER_BYTES
         if not (table[:, 2] & _CODEC).any():
@@ -84,7 +86,6 @@ def prepare() -> None:
 
 
 def _listed(records: list[Any]) -> Records:
+    """Of the old format, which has no headers."""
     offset, time = np.array([(one.offset, one.timestamp or -1) for one in records], np.int64).reshape(-1, 2).T
-    senders = (dict(one.headers).get("exchange") or b"" for one in records)
-    values = Texts.of_bytes([one.value or b"" for one in records])
-    return Records(values, offset, time, Coded.of([name.decode(errors="replace") for name in senders]))
+    return Records(Texts.of_bytes([one.value or b"" for one in records]), offset, time, Coded.same("", len(records)))

@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from scoring.arrays import Column
@@ -23,6 +24,21 @@ LANES = 64
 
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 _NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
+
+
+class _Cache(FunctionCache):
+    """A damaged file or a full disk costs a compilation, and stops nothing."""
+
+    def load_overload(self, *given: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(*given)  # type: ignore[no-untyped-call]
+        with suppress(OSError):
+            self.flush()  # type: ignore[no-untyped-call]
+        return None
+
+    def save_overload(self, *given: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*given)  # type: ignore[no-untyped-call]
 
 
 def inlined(function: F) -> F:
@@ -38,7 +54,7 @@ def entry(function: F) -> F:
     function.__qualname__ += f"_{zlib.crc32(sources):08x}"
     compiled = numba.njit(function, nogil=True, **_NO_ALLOCATION)
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(F, compiled)
 
 

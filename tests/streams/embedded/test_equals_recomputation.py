@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from scoring import network
-from streams.aggregation import frames, pages, runs, shard, shards
+from streams.aggregation import frames, pages, runs, shard, shards, table
 from streams.embedded.engine import Engine
 from streams.embedded.store import Store, finish
 from streams.neighbours import scorer
@@ -29,6 +29,9 @@ def _tiny_sizes(monkeypatch):
     for module, name, size in [
         (pages, "PAGE_ROWS", 7),
         (runs, "PAGES_AT_ONCE", 2),
+        (runs, "FEWEST_KEPT", 2),
+        (runs, "MOST_KEPT", 100),
+        (table, "FOLDED_FROM", 20),
         (shards, "MEMORY_ROWS", 80),
         (shard, "DEAD_ROWS", 300),
         (frames, "FRAME_ROWS", 5),
@@ -126,3 +129,24 @@ def test_under_shuffling_expiry_replays_crashes_and_seeds_added_at_any_point(tmp
         for device, listed in zip(DEVICES, msgspec.to_builtins(lists), strict=True):
             truth.check(listed, device, metric, timing, top)
     run.engine.close()
+
+
+def test_a_quick_round_takes_touched_seeds_before_a_sweep_and_loses_neither(tmp_path):
+    log = [[(f"{name}-{side}", name, FIRST_SLOT, 1) for name in "abc" for side in (1, 2)]]
+    log.append([("a-3", "a", FIRST_SLOT, 1), *((f"far-{at}", f"far-{at}", FIRST_SLOT, 1) for at in range(9))])
+    run = Run(tmp_path, partitions=1)
+    engine, seeds = run.engine, ["a-1", "b-1", "c-1"]
+    run.deliver(log, 0, 1)
+    run.store.seed("c", seeds)
+    scoring = scorer.Scorer(engine.control, [0], 1, engine.clock)
+
+    def scored(**options):
+        finish(engine.status())  # A recount, after which every weight has moved.
+        changes = finish(scoring.round([engine.shards], engine.span(), **options))
+        return sorted(seed for seed in seeds if int(key(seed), 16) in [change.seed for change in changes])
+
+    assert scored() == seeds
+    run.deliver(log, 1, 2)
+    assert (scored(quick=True), scoring.waiting) == (["a-1"], True)
+    assert (scored(quick=True), scoring.waiting) == (["b-1", "c-1"], False)
+    engine.close()

@@ -88,6 +88,15 @@ def test_a_data_frame(desk, make):
     assert source.identity != frame_source(make(EVENTS[::-1]), FileOptions()).identity
 
 
+def test_an_arrow_table_with_an_empty_chunk(desk):
+    ids = pa.array([f"u{number}" for number in range(33)], pa.large_string())[3:]
+    table = pa.table({"device_id": pa.chunked_array([ids[:15], ids[:0], ids[15:]]), "place": list(range(30))})
+    assert (
+        desk.load(frame_source(table, FileOptions())).device.tolist()
+        == desk.secret.devices.keys(ids.to_pylist()).tolist()
+    )
+
+
 def test_typed_columns_mean_what_their_text_would(desk):
     noon = datetime(2026, 5, 28, 12)
     text = desk.rows(desk.open("user,venue,ts\n123,9,2026-05-28T12:00Z\n"))

@@ -24,7 +24,7 @@ def test_texts_come_back_as_they_were():
 
 def test_an_address_is_read_only_in_the_spelling_that_the_system_takes():
     rng = random.Random(0)
-    parts = [*map(str, range(260)), "", "00", "01", "073", "1000", "1e1", "-1", "7\0", "\0", "٣", "x1", "9" * 9] * 2
+    parts = [*map(str, range(260)), "", "00", "01", "073", "1000", "1e1", "-1", "7\0", "\x007", "\0", "٣", "9" * 9]
     texts = [".".join(rng.choices(parts, k=rng.choice([3, 4, 4, 4, 4, 5]))) for _ in range(30_000)]
     canonical, verdict = addresses.locate(Texts.of(texts), addresses.Ranges(["73.0.0.0/8"]))
 

@@ -1,16 +1,22 @@
 """The scanner takes ordinary requests, and no record's result depends on whether it does. `gate` compares the two."""
 
 import json
+import os
 import random
+import subprocess
+import sys
 
 import msgspec
 import pytest
 
 from streams.traffic import VENDOR, Traffic
 from streams.wall.compiled import fields
+from streams.wall.reader import Records
 from streams.wall.scanner import Scanner
+from streams.wall.settings import WallSettings
 from streams.wall.sightings import Verdict
 from streams.wall.texts import Texts
+from streams.wall.wall import Wall
 
 PIECES = [
     *(bytes([sign]) for sign in b'"\\{}[]:,-+.0123eEuntf \t\r\n\0\x1f\x7f\x80\xff'),
@@ -108,3 +114,27 @@ def test_records_around_the_longest_that_it_takes(gate, size):
     record = json.dumps(gate.request(pad="")).encode()
     record = record[:-2] + "é".encode() * 30_000 + b"x" * (fields.LONGEST + size - len(record) - 60_000) + b'"}'
     assert (taken(record), gate.verdict(record)) == ([size <= 0], "accept")
+
+
+def test_which_exchanges_are_too_many_does_not_depend_on_earlier_batches(gate):
+    wall = Wall(gate.secret, WallSettings())
+    wall.scan()
+    records = [json.dumps(gate.request(exchange=f"e{number}")).encode() for number in range(1_100)]
+    wall.records([Records.of(records[::-1], 0, gate.now)])
+    sightings = wall.records([Records.of(records, 0, gate.now)])
+    names = [sightings.exchanges[at] for at in sightings.exchange]
+    assert names == [f"e{number}" for number in range(1_000)] + ["other"] * 100
+
+
+def test_a_damaged_cache_of_machine_code_is_made_again(tmp_path):
+    program = "from streams.wall.compiled import lines; lines.line_feeds(lines.np.zeros(1, 'u1')); "
+    program += "print(len(lines._fill.stats.cache_hits))"
+
+    def hits():
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return int(subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, check=True).stdout)
+
+    assert hits() == 0
+    for index in tmp_path.rglob("*.nbi"):
+        index.write_bytes(b"")
+    assert (hits(), hits()) == (0, 1)
