@@ -9,6 +9,7 @@ from scoring.arrays import NO_KEYS, Column, Floats, Ints, Keys, Mask, heads, ord
 
 DECIMALS = 10
 """Strengths are rounded to this, so that the order of a floating-point sum cannot break a tie."""
+_TRAILING_BITS = np.uint64(30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,15 +53,18 @@ def rank(seeds: int, seed: Ints, device: Column, strength: Floats, freq_min: Int
     The pairs come sorted by seed, which is a number below `seeds`, and then by device.
     """
     strength = strength.round(DECIMALS)
-    # The bits of non-negative floats sort as the floats do.
-    ranked = order(seed, ~strength.view(np.uint64), freq_min.max(initial=0) - freq_min)
+    # The bits of non-negative floats sort as the floats do. The leading ones nearly always suffice, and save a sort.
+    weakness, rarity = ~strength.view(np.uint64), freq_min.max(initial=0) - freq_min
+    ordered = strength.take(ranked := order(seed, weakness >> _TRAILING_BITS, rarity))
+    if ((ordered[1:] > ordered[:-1]) & (seed[1:] == seed[:-1])).any():
+        ordered = strength.take(ranked := order(seed, weakness, rarity))
     found = np.bincount(seed, minlength=seeds)
     starts = found.cumsum() - found
     sizes = np.minimum(found, top) if top else found
     kept = ranked[ranges(starts, sizes)]
 
     # A tie at the cut runs up to the next change of seed or strength.
-    changes, tied, cut = heads(seed, strength.take(ranked)).nonzero()[0], np.zeros(seeds, np.int64), found > sizes
+    changes, tied, cut = heads(seed, ordered).nonzero()[0], np.zeros(seeds, np.int64), found > sizes
     ends = (starts + sizes)[cut]
     tied[cut] = np.append(changes, len(seed))[changes.searchsorted(ends)] - ends
     return Ranking(sizes, tied, device[kept], strength[kept], shared[kept])

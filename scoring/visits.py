@@ -108,8 +108,10 @@ class Visits:
         starts = heads(self.key, self.other, self.slot).nonzero()[0]
         if len(starts) == len(self):
             return self
-        counts = np.add.reduceat(self.count, starts)
-        return Visits(self.key[starts], self.other[starts], self.slot[starts], counts)
+        # `reduceat` takes four times as long on such short groups.
+        counts = self.count.cumsum().take(np.concatenate([starts[1:], [len(self)]]) - 1)
+        counts[1:] -= counts[:-1].copy()
+        return Visits(self.key.take(starts), self.other.take(starts), self.slot.take(starts), counts)
 
 
 NO_VISITS = Visits(NO_KEYS, NO_KEYS, np.empty(0, np.int32), np.empty(0, np.int64))

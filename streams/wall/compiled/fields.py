@@ -47,20 +47,20 @@ class Room(NamedTuple):
     stops: Ints
     found: Ints
     keys: NDArray[np.uint8]
-    ends: Ints
 
     @staticmethod
     def empty() -> "Room":
         text, stops = np.zeros(LONGEST + 2 * LANES, np.uint8), np.empty(LONGEST + LANES + STOPS_AT_ONCE, np.int64)
         keys = np.zeros((FACETS, len(text)), np.uint8)
         keys[:, 0] = range(FACETS)
-        return Room(text, stops, np.empty((MOST_FIELDS, 4), np.int64), keys, np.empty(FACETS, np.int64))
+        return Room(text, stops, np.empty((MOST_FIELDS, 4), np.int64), keys)
 
 
 @inlined
-def _code(codes: Codes, key: int, size: int) -> int:
-    """The code of so many words, or -1 if they are new and there is no room for them."""
-    mixed = size
+def _code(codes: Codes, key: int, end: int) -> int:
+    """The code of a key, which it pads to whole words, or -1 if it is new and there is no room for it."""
+    put(end, 0)
+    mixed = size = (end - key + 7) >> 3
     for at in range(key, key + 8 * size, 8):
         mixed = (mixed ^ mixed >> 29 ^ word(at)) * MIXER
     slots, words, used = codes
@@ -94,6 +94,13 @@ def _append(to: int, start: int, end: int) -> int:
 
 
 @inlined
+def _labelled(to: int, field: int, start: int, end: int) -> int:
+    """A key is its facet's number, and then each field's with the high bit set, which no JSON value starts with."""
+    put(to, field | 0x80)
+    return _append(to + 1, start, end)
+
+
+@inlined
 def _whole(start: int, end: int) -> int:
     value = 0
     for at in range(start, end):
@@ -118,7 +125,7 @@ def scan(
 
     Cells point into `out`, which has LANES bytes more than the records together. The result is how much was used.
     """
-    text, used = address(room.text), 0
+    text, first, second, used = address(room.text), address(room.keys[0]), address(room.keys[1]), 0
     for record in range(len(starts)):
         size, count = sizes[record], -1
         if size <= LONGEST and 0 <= starts[record] <= starts[record] + size <= len(data):
@@ -127,24 +134,22 @@ def scan(
             for at in range(starts[record] + _AHEAD, starts[record] + _AHEAD + size, LANES):
                 prefetch(address(data) + at)
             count = walk(plan, slots, text, text + size, address(room.stops), room.found)
-        # A key is its facet's number, and then each field's with the high bit set, which no JSON value starts with.
-        ends = room.ends
-        for facet in range(FACETS):
-            ends[facet] = address(room.keys[facet]) + 1
+        # The two facets are written out, so that the ends of their keys stay in registers.
+        first_end, second_end, number = first + 1, second + 1, np.uint64(record)
         for row in range(count):
-            field, start, end, kind = room.found[row, 0], room.found[row, 1], room.found[row, 2], room.found[row, 3]
+            found = address(room.found) + 32 * row
+            field, start, end, kind = word(found), word(found + 8), word(found + 16), word(found + 24)
             facet, column = plan[np.uint64(field), FACET], plan[np.uint64(field), COLUMN]
-            if facet >= 0:
-                put(ends[facet], field | 0x80)
-                ends[facet] = _append(ends[facet] + 1, start, end)
+            if facet == 0:
+                first_end = _labelled(first_end, field, start, end)
+            elif facet == 1:
+                second_end = _labelled(second_end, field, start, end)
             elif column >= 0:
-                start, end = start + (kind == PLAIN), end - (kind == PLAIN)
-                cells[column, START, record], cells[column, SIZE, record] = used, end - start
-                cells[column, KIND, record] = kind
-                cells[column, VALUE, record] = _whole(start, end) if kind == INTEGER else -1
+                start, end, which = start + (kind == PLAIN), end - (kind == PLAIN), np.uint64(column)
+                cells[which, START, number], cells[which, SIZE, number] = used, end - start
+                cells[which, KIND, number] = kind
+                cells[which, VALUE, number] = _whole(start, end) if kind == INTEGER else -1
                 used = _append(address(out) + used, start, end) - address(out)
-        for facet in range(FACETS):
-            key = address(room.keys[facet])
-            put(ends[facet], 0)
-            coded[facet, record] = -1 if count < 0 else _code(codes, key, (ends[facet] - key + 7) >> 3)
+        coded[0, number] = -1 if count < 0 else _code(codes, first, first_end)
+        coded[1, number] = -1 if count < 0 else _code(codes, second, second_end)
     return used

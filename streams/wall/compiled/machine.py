@@ -14,6 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from scoring.arrays import Column
@@ -29,9 +30,11 @@ _NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
 class _Cache(FunctionCache):
     """A damaged file or a full disk costs a compilation, and stops nothing."""
 
-    def load_overload(self, *given: Any) -> Any:
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first load its whole compiler, where kept code needs only the runtime.
         with suppress(Exception):
-            return super().load_overload(*given)  # type: ignore[no-untyped-call]
+            rtsys.initialize(target_context)  # type: ignore[no-untyped-call]
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         with suppress(OSError):
             self.flush()  # type: ignore[no-untyped-call]
         return None
