@@ -17,7 +17,8 @@ NO_KEYS: Keys = np.empty(0, np.uint64)
 
 def heads(*columns: Column) -> Mask:
     """True at each row that differs from the one before it."""
-    head = np.ones(len(columns[0]), np.bool_)
+    head = np.empty(len(columns[0]), np.bool_)
+    head[:1] = True
     np.not_equal(columns[0][1:], columns[0][:-1], out=head[1:])
     for column in columns[1:]:
         head[1:] |= column[1:] != column[:-1]
@@ -42,6 +43,8 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
 
 
 def distinct(values: Column) -> Column:
+    if len(values) < 2:
+        return values.copy()
     ordered = np.sort(values)
     unique: Column = ordered[heads(ordered)]
     return unique

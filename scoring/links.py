@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import Column, Floats, Ints, Keys, Mask, among, find, groups, heads, order, portions, ranges, ranks
+from scoring.arrays import Column, Floats, Ints, Keys, Mask, among, find, groups, order, portions, ranges, ranks
 from scoring.visits import Visits
 
 
@@ -57,18 +57,19 @@ class Links:
         mine = own.where(linked)
 
         # Over-limit visitors count in n_i, and then drop out.
-        allowed = ~among(visitors.other, over_limit)
-        before = np.append(0, allowed.cumsum())
-        visitors = visitors.where(allowed)
-        start = before[starts[token]]
+        start, popularity = starts[token], popularity[token]
+        end = start + popularity
+        if len(barred := among(visitors.other, over_limit).nonzero()[0]):
+            visitors = visitors[np.delete(np.arange(len(visitors)), barred)]
+            start, end = start - barred.searchsorted(start), end - barred.searchsorted(end)
         devices, numbers = ranks(np.concatenate([mine.key, visitors.other]))
         return Links(
             seed=mine.key,
             seed_number=numbers[: len(mine)],
             seed_count=mine.count.astype(np.float64),
-            popularity=popularity[token].astype(np.float64),
+            popularity=popularity.astype(np.float64),
             start=start,
-            size=before[(starts + popularity)[token]] - start,
+            size=end - start,
             visitor_number=numbers[len(mine) :],
             visitor_count=visitors.count.astype(np.float64),
             devices=devices,
@@ -91,12 +92,14 @@ class Links:
         by_pair = by_pair[(neighbour != self.seed_number[rows].repeat(size)).take(by_pair)]
         mine, theirs, seed, neighbour = (column.take(by_pair) for column in (mine, theirs, seed, neighbour))
         starts, shared = groups(seed, neighbour)
-        pair = heads(seed, neighbour).cumsum() - 1
+        pair = np.arange(len(starts)).repeat(shared)
         number = self.seed_number.take(mine.take(starts))
         return Pairs(seeds, seed.take(starts), number, neighbour.take(starts), shared, pair, mine, theirs)
 
 
 def find_tokens(location: Keys, period: Column, locations: Keys, periods: Column) -> tuple[Mask, Ints]:
     """`find`, for tokens among sorted, distinct tokens."""
+    if not (np.count_nonzero(period) or np.count_nonzero(periods)):
+        return find(location, locations)
     number = ranks(np.concatenate([location, locations]))[1] << 32
     return find(number[: len(location)] | period, number[len(location) :] | periods)

@@ -37,6 +37,8 @@ class Ranking:
 
     @staticmethod
     def join(parts: Sequence["Ranking"]) -> "Ranking":
+        if len(parts) == 1:
+            return parts[0]
         none = np.empty(0, np.int64)
         return Ranking(
             np.concatenate([none, *(part.sizes for part in parts)]),
@@ -63,8 +65,10 @@ def rank(seeds: int, seed: Ints, device: Column, strength: Floats, freq_min: Int
     sizes = np.minimum(found, top) if top else found
     kept = ranked[ranges(starts, sizes)]
 
-    # A tie at the cut runs up to the next change of seed or strength.
-    changes, tied, cut = heads(seed, ordered).nonzero()[0], np.zeros(seeds, np.int64), found > sizes
-    ends = (starts + sizes)[cut]
-    tied[cut] = np.append(changes, len(seed))[changes.searchsorted(ends)] - ends
+    tied = np.zeros(seeds, np.int64)
+    if len(kept) < len(seed):
+        # A tie at the cut runs up to the next change of seed or strength.
+        changes, cut = heads(seed, ordered).nonzero()[0], found > sizes
+        ends = (starts + sizes)[cut]
+        tied[cut] = np.append(changes, len(seed))[changes.searchsorted(ends)] - ends
     return Ranking(sizes, tied, device[kept], strength[kept], shared[kept])

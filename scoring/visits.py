@@ -57,7 +57,7 @@ class Visits:
         return Visits.merge([part.timed(timing) for part in parts if len(part)])
 
     def where(self, keep: Mask) -> "Visits":
-        return self if keep.all() else self[keep.nonzero()[0]]
+        return self if np.count_nonzero(keep) == len(keep) else self[keep.nonzero()[0]]
 
     def within(self, span: Span) -> "Visits":
         return self if span == Span() else self.where((self.slot >= span.first) & (self.slot <= span.last))
@@ -87,7 +87,7 @@ class Visits:
         if timing == "slot":
             return self
         if timing == "any":
-            return Visits(self.key, self.other, np.zeros_like(self.slot), self.count)._summed()
+            return Visits(self.key, self.other, np.zeros(len(self), np.int32), self.count)._summed()
         dated = self.where(self.slot != UNDATED)
         day, slot_of_day = np.divmod(dated.slot, SLOTS_A_DAY)
         period = {"2h": slot_of_day, "12h": slot_of_day // (SLOTS_A_DAY // 2), "day": day}[timing]
@@ -108,9 +108,10 @@ class Visits:
         starts = heads(self.key, self.other, self.slot).nonzero()[0]
         if len(starts) == len(self):
             return self
-        # `reduceat` takes four times as long on such short groups.
-        counts = self.count.cumsum().take(np.concatenate([starts[1:], [len(self)]]) - 1)
-        counts[1:] -= counts[:-1].copy()
+        if len(self) < _FEW:
+            counts = np.add.reduceat(self.count, starts)
+        else:  # On many short groups, this is four times as fast.
+            counts = np.diff(self.count.cumsum().take(np.append(starts[1:], len(self)) - 1), prepend=0)
         return Visits(self.key.take(starts), self.other.take(starts), self.slot.take(starts), counts)
 
 

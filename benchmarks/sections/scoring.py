@@ -75,7 +75,7 @@ def _look_ups(port: int, ids: list[str]) -> Iterator[Figure]:
         paths = [f"/api/devices/{key(device)}/neighbours" for device in ids[:2000]]
         waits = np.array([[seconds(partial(get, one)) for one in ("/healthz", path)] for path in paths]) * 1e3
     bare, (p50, p99) = np.median(waits[:, 0]), np.percentile(waits[:, 1], [50, 99])
-    text = f"{p50:.2f} / {p99:.2f} ms, which is {p50 / bare:.0f}x / {p99 / bare:.0f}x `/healthz`"
+    text = f"{p50:.2f} / {p99:.2f} ms, which is {p50 / bare:.1f}x / {p99 / bare:.0f}x `/healthz`"
     met = bool(p50 <= 5 * bare and p99 <= 25 * bare)
     yield Figure("one look-up over HTTP straight after the load, p50 / p99", text, "5x / 25x", met)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -78,6 +79,12 @@ def shard_of(keys: Keys, shards: int) -> Column:
     """Shards own equal ranges of keys, so their answers in shard order are sorted."""
     shard: Column = ((keys >> np.uint64(32)) * np.uint64(shards) >> np.uint64(32)).astype(np.uint16)
     return shard
+
+
+@cache
+def first_keys(shards: int) -> Keys:
+    """The lowest key that each shard owns."""
+    return np.array([((number << 32) + shards - 1) // shards << 32 for number in range(shards)], np.uint64)
 
 
 def cut(

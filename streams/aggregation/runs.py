@@ -46,7 +46,8 @@ class MemoryRun:
 
     def read(self, keys: Keys) -> Visits:
         low = self.visits.key.searchsorted(keys)
-        return self.visits[ranges(low, self.visits.key.searchsorted(keys, "right") - low)]
+        sizes = self.visits.key.searchsorted(keys, "right") - low
+        return self.visits[ranges(low, sizes)] if np.count_nonzero(sizes) else NO_VISITS
 
     def between(self, low: np.uint64, high: np.uint64) -> Visits:
         return self.visits[self.visits.key.searchsorted(low) : self.visits.key.searchsorted(high, "right")]
@@ -82,6 +83,8 @@ class StoredRun:
             numbers = sorted({*chain.from_iterable(map(range, low, high))})
         else:
             numbers = np.flatnonzero(keys.searchsorted(self.firsts) < keys.searchsorted(self._lasts, "right")).tolist()
+        if len(numbers) <= PAGES_AT_ONCE:
+            return pages.unpack(self._pages(numbers), keys) if numbers else NO_VISITS
         found = []
         for at in range(0, len(numbers), PAGES_AT_ONCE):
             some = numbers[at : at + PAGES_AT_ONCE]

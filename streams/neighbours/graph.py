@@ -13,7 +13,7 @@ from scoring.slots import Span
 from scoring.visits import Visits
 from streams.aggregation import touched
 from streams.aggregation.census import Census
-from streams.aggregation.frames import Kind, shard_of
+from streams.aggregation.frames import Kind, first_keys
 from streams.aggregation.touched import Touched
 
 T = TypeVar("T")
@@ -95,7 +95,7 @@ class ShardedGraph:
         return flows.where(flows.slot == 0), flows.where(flows.slot == 1).timed("any")
 
     def _split(self, keys: Keys) -> dict[int, Keys]:
-        bounds = [0, *shard_of(keys, len(self._hosts)).searchsorted(np.arange(1, len(self._hosts) + 1)).tolist()]
+        bounds = [*keys.searchsorted(first_keys(len(self._hosts))).tolist(), len(keys)]
         return {number: keys[low:high] for number, (low, high) in enumerate(pairwise(bounds)) if low < high}
 
     async def _read(self, read: Read) -> Visits:

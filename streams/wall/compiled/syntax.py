@@ -20,7 +20,7 @@ INSIDE is the row whose fields an object holds: its own, or 0 for an envelope.
 """
 SLOTS = 1 << 12
 MOST_FIELDS = 63
-STOPS_AT_ONCE = 4
+STOPS_AT_ONCE = 8
 _DEEPEST = 62
 _LONGEST_NUMBER = 18
 MIXER = -0x61C8864680B583EB
