@@ -33,7 +33,7 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba would first load its whole compiler, where kept code needs only the runtime.
         with suppress(Exception):
-            rtsys.initialize(target_context)  # type: ignore[no-untyped-call]
+            rtsys.initialize(target_context)
             return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         with suppress(OSError):
             self.flush()  # type: ignore[no-untyped-call]
