@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 
 from streams.aggregation.frames import Frame
 from streams.aggregation.shard import Shard
 from streams.aggregation.shards import Shards
 from streams.clock import DAY_MS
 from streams.errors import GeosimError
+from streams.kafka.adapter.agent import Hand
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.adapter.reader import Fetched, Reader, patiently
 from streams.kafka.cluster import Cluster
@@ -54,7 +55,7 @@ class AggregationAgent:
         """How long upkeep may sleep once nothing has come for a while, and otherwise 0."""
         return 0.5 * (time.monotonic() - self._applied_at > 5)
 
-    async def feed(self, hand: Callable[[list[Fetched]], Awaitable[object]]) -> None:
+    async def feed(self, hand: Hand[list[Fetched]]) -> None:
         if not self._shards.held:
             return
         cluster, rows = self._cluster, self._cluster.topics.rows
@@ -94,7 +95,9 @@ class AggregationAgent:
                 self._saved_at = time.monotonic()
                 await self._save()
             for shard in self._shards.held.values():
+                began = time.monotonic()
                 await self._shards.merge(shard)
+                await self._give_way(began)
 
     async def _finish_recoveries(self) -> None:
         for number in list(self._shards.recovering):

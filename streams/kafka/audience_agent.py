@@ -1,12 +1,13 @@
 """The audience agent: follows the neighbours topic, and publishes the members of the campaigns that it owns."""
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 
 from streams.api.answers import Update
 from streams.campaigns.audiences import Audiences, Membership, partition_of
+from streams.kafka.adapter.agent import Hand
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.adapter.reader import Fetched, Reader, patiently
 from streams.kafka.cluster import Cluster
@@ -33,7 +34,7 @@ class AudienceAgent:
         self._ends: dict[Partition, int] = {}
         self.published: Published | None = None
 
-    async def feed(self, hand: Callable[[list[Fetched]], Awaitable[object]]) -> None:
+    async def feed(self, hand: Hand[list[Fetched]]) -> None:
         if not self._output.positions:
             return
         cluster, topic = self._cluster, self._cluster.topics.neighbours

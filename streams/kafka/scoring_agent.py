@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -11,9 +11,10 @@ import numpy as np
 from streams.aggregation.frames import shard_of
 from streams.api.answers import Update
 from streams.errors import UnavailableError
+from streams.kafka.adapter.agent import Hand
 from streams.kafka.cluster import Cluster
 from streams.kafka.output import OwnOutput
-from streams.kafka.pace import Pace
+from streams.kafka.pace import TICK_SECONDS, Pace
 from streams.neighbours.graph import Host
 from streams.neighbours.scorer import Basis, Scorer
 from streams.wall.keys import key_text
@@ -44,11 +45,10 @@ class ScoringAgent:
         self._pace = Pace(backlog, share=0.04)
         self._scorer = Scorer(cluster.control, partitions, cluster.settings.partitions, cluster.clock)
         self._output = OwnOutput(cluster, cluster.topics.neighbours, partitions, Update, self._scorer.observe)
-        self._scored = asyncio.Event()
         self._thorough_at = 0.0
         self.settled: Settled | None = None
 
-    async def feed(self, hand: Callable[[None], Awaitable[object]]) -> None:
+    async def feed(self, hand: Hand[None]) -> None:
         """Hands the agent a turn whenever there may be something to score."""
         if not self._output.positions:
             return
@@ -56,13 +56,14 @@ class ScoringAgent:
             while True:
                 await self._output.follow()
                 self._news.clear()
-                self._scored.clear()
-                await hand(None)
-                await self._scored.wait()
+                await (await hand(None)).wait()
                 # Somebody is waiting for a new seed's first list, so that does not give way to a backlog.
                 await self._pace.rest(unless=lambda: self._scorer.has_newcomers)
+                # Starting just after rows arrive, not just before, saves them a whole round's wait.
+                patience = TICK_SECONDS if self._news.is_set() else POLL_SECONDS
+                self._news.clear()
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(POLL_SECONDS):
+                    async with asyncio.timeout(patience):
                         await self._news.wait()
 
     async def handle(self, _: None) -> None:
@@ -87,4 +88,3 @@ class ScoringAgent:
         self._pace.worked_since(started)
         if not quick:
             self._thorough_at = self._pace.ended
-        self._scored.set()

@@ -5,7 +5,7 @@ crash can only repeat records, and the shards' marks drop repeats.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -17,6 +17,7 @@ from streams.aggregation import frames
 from streams.api.checks import checked_campaign, checked_ids
 from streams.control.state import Seed
 from streams.errors import GeosimError, UnavailableError
+from streams.kafka.adapter.agent import Hand
 from streams.kafka.adapter.app import App
 from streams.kafka.adapter.connection import Partition
 from streams.kafka.adapter.reader import Fetched, Reader, patiently
@@ -64,7 +65,7 @@ class WallAgent:
     def backlog(self) -> bool:
         return self._reader is not None and self._reader.behind > BACKLOG_RECORDS
 
-    async def feed(self, hand: Callable[[list[Fetched]], Awaitable[object]]) -> None:
+    async def feed(self, hand: Hand[list[Fetched]]) -> None:
         if not self._partitions:
             return
         starts = await patiently(self._starts)
@@ -73,7 +74,9 @@ class WallAgent:
         async with Reader(self._cluster.connection.access, positions, ids, renewable=True) as self._reader:
             while True:
                 if batch := await self._reader.read():
-                    await hand(batch)
+                    handled = await hand(batch)
+                    if not self._reader.behind:  # Reading ahead would only make small batches, and queue them.
+                        await handled.wait()
 
     async def handle(self, batch: list[Fetched]) -> None:
         cluster, cuts, rejects = self._cluster, [], []

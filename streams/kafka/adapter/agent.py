@@ -1,14 +1,16 @@
 """A Faust agent whose events are whole batches, and whose failures are not swallowed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 import faust
 
 from streams.tasks import together
 
 T = TypeVar("T")
+Hand = Callable[[T], Awaitable[asyncio.Event]]
+"""Queues a batch. The event is set once that has been handled."""
 
 
 class Agent:
@@ -27,12 +29,18 @@ class Agent:
                 if work := begin():
                     await asyncio.wait([work])
 
-    async def run(
-        self,
-        feed: Callable[[Callable[[T], Awaitable[object]]], Awaitable[None]],
-        handle: Callable[[T], Coroutine[Any, Any, None]],
-    ) -> None:
-        """Runs `feed`, which reads ahead by one batch while `handle` takes the batches in order."""
+    async def run(self, feed: Callable[[Hand[T]], Awaitable[None]], handle: Callable[[T], Awaitable[None]]) -> None:
+        """Runs `feed`, which may read ahead by one batch while `handle` takes the batches in order."""
+
+        async def hand(batch: T) -> asyncio.Event:
+            async def work(handled: asyncio.Event) -> None:
+                await handle(batch)
+                handled.set()
+
+            handled = asyncio.Event()
+            await self._channel.send(value=lambda: tasks.offer(work, handled))
+            return handled
+
         async with together() as tasks:
-            await feed(lambda batch: self._channel.send(value=lambda: tasks.offer(handle, batch)))
+            await feed(hand)
             await asyncio.Event().wait()
