@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import secrets
 import stat
 import sys
@@ -46,6 +47,8 @@ class Content:
         """Whether the path itself holds the bytes, uncompressed; known once `head` is read."""
         self._raw: _Counted | None = None
         self._rest: Iterator[bytes] | None = None
+        self._later_bytes = BLOCK_BYTES
+        """The size of blocks after the first. A pipe's reader has begun by the time that this is known."""
 
     @property
     def progress(self) -> float | None:
@@ -80,9 +83,9 @@ class Content:
         self._raw = None
         return digest.digest().hex()
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, at_once: int = 1) -> Iterator[bytes]:
         """All the bytes, less a byte-order mark."""
-        head = self.head
+        head, self._later_bytes = self.head, at_once * BLOCK_BYTES
         rest = self._rest or self._read()
         if not self.piped:
             next(rest, None)
@@ -93,12 +96,11 @@ class Content:
         """Whole lines with their ends, so many blocks at a time. A line over the limit is cut, and stays over it."""
         waiting: list[bytes] = []
         unended = 0
-        for number, block in enumerate(map(self._newlines, self.blocks())):
-            end = block.rfind(b"\n") + 1
-            if end and number % blocks == 0:
-                yield b"".join([*waiting, memoryview(block)[:end]])
+        for block in map(self._newlines, self.blocks(blocks)):
+            if end := block.rfind(b"\n") + 1:
+                yield b"".join([*waiting, memoryview(block)[:end]]) if any(waiting) else block[:end]
                 waiting = [block[end:]]
-            elif end or unended <= limits.RECORD_BYTES:
+            elif unended <= limits.RECORD_BYTES:
                 waiting.append(block)
             unended = len(block) - end + (0 if end else unended)
         if rest := b"".join(waiting):
@@ -131,11 +133,14 @@ class Content:
 
                 stream = pa.CompressedInputStream(buffered, "zstd")
             self.is_plain = stream is buffered and not self.piped
-            unpacked = 0
-            while block := stream.read(size or BLOCK_BYTES):
-                if self._upload and (unpacked := unpacked + len(block)) > UPLOAD_BYTES:
+            unpacked, wanted = 0, BLOCK_BYTES
+            while block := stream.read(wanted):
+                if (unpacked := unpacked + len(block)) > UPLOAD_BYTES and self._upload:
                     raise GeosimError(f"{self.name} unpacks to more than {UPLOAD_BYTES >> 20} MB: split it.")
                 yield block
+                wanted = size or self._later_bytes
+                if self.is_plain and not size:  # A block that ends with a line is passed on without a copy.
+                    wanted += os.pread(file.fileno(), min(wanted, _CACHED), unpacked + wanted).find(b"\n") + 1
 
 
 class _Counted(io.RawIOBase):

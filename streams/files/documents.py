@@ -26,7 +26,7 @@ from streams.wall.texts import Bytes, Coded, Texts
 SCANNED_FROM_BYTES = 200 << 20
 """Past this, the scanner saves more time than it takes to load."""
 
-BLOCKS_AT_ONCE = 4
+BLOCKS_AT_ONCE = 6
 
 Numbered = tuple[Ints, Texts]
 """Line numbers, and the text that starts on each."""
