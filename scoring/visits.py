@@ -10,6 +10,7 @@ from scoring.arrays import NO_KEYS, Ints, Keys, Mask, distinct, groups, heads, o
 from scoring.slots import SLOTS_A_DAY, UNDATED, Span
 
 _FEW = 1024
+_ALWAYS = Span()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ class Visits:
         return self if np.count_nonzero(keep) == len(keep) else self[keep.nonzero()[0]]
 
     def within(self, span: Span) -> "Visits":
-        return self if span == Span() else self.where((self.slot >= span.first) & (self.slot <= span.last))
+        return self if span == _ALWAYS else self.where((self.slot >= span.first) & (self.slot <= span.last))
 
     def folded(self) -> "Visits":
         if len(self) < _FEW:

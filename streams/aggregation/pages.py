@@ -8,6 +8,7 @@ slot and count (1 to 8 each, usually 1). A key with many rows goes on in the nex
 import struct
 from collections.abc import Callable
 from operator import itemgetter
+from typing import cast
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from streams.storage.codec import narrow
 
 PAGE_ROWS = 4096
 
-Header = tuple[int, ...]
+Width = Callable[[tuple[int, ...]], int]
+"""Gives a column's bytes a value, from its page's header."""
 _HEADER = struct.Struct("<IIIHBB")
 _KEYS, _OTHERS, _FIRST_SLOT, _ROWS, _SLOT_BYTES, _COUNT_BYTES = range(6)
 _UNSIGNED = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
@@ -39,7 +41,7 @@ def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
     headers = list(map(_HEADER.unpack_from, pages))
     offsets = [_HEADER.size] * len(pages)
 
-    def column(length: int, size: Callable[[Header], int]) -> Column:
+    def column(length: int, size: Width) -> Column:
         """The next column of every page. Its length is that field of the header."""
         parts = []
         for number, header in enumerate(headers):
@@ -52,7 +54,9 @@ def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
         found, low = find(wanted, keys)
         if not len(low):  # As in most runs, for one key.
             return NO_VISITS
-        chosen = low if len(pages) == 1 else ranges(low, keys.searchsorted(wanted[found], "right") - low)
+        chosen: Ints | slice = low if len(low) > 1 else slice(low[0], low[0] + 1)
+        if len(pages) > 1:
+            chosen = ranges(low, keys.searchsorted(wanted[found], "right") - low)
     others, key_sizes, edge_sizes = (
         column(_OTHERS, lambda _: 8),
         column(_KEYS, lambda _: 2),
@@ -60,7 +64,7 @@ def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
     )
     slots, counts = column(_ROWS, itemgetter(_SLOT_BYTES)), column(_ROWS, itemgetter(_COUNT_BYTES))
     first_slots = np.array([header[_FIRST_SLOT] for header in headers], np.int32)
-    lengths = np.array([header[_ROWS] for header in headers])
+    lengths = [header[_ROWS] for header in headers]
 
     if wanted is None:
         first_slots = first_slots.repeat(lengths)
@@ -68,7 +72,8 @@ def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
         keys, (key_sizes, edges) = keys[chosen], _spans(key_sizes, chosen)
         others, (edge_sizes, rows) = others[edges], _spans(edge_sizes, edges)
         slots, counts = slots[rows], counts[rows]
-        first_slots = first_slots[lengths.cumsum().searchsorted(rows, "right")]
+        if len(pages) > 1:
+            first_slots = first_slots[np.cumsum(lengths).searchsorted(cast(Ints, rows), "right")]
     return Visits(
         keys.repeat(key_sizes).repeat(edge_sizes),
         others.repeat(edge_sizes),
@@ -77,8 +82,11 @@ def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
     )
 
 
-def _spans(sizes: Column, chosen: Ints) -> tuple[Ints, Ints]:
-    """The sizes of some consecutive groups, and the indices of their members."""
+def _spans(sizes: Column, chosen: Ints | slice) -> tuple[Column, Ints | slice]:
+    """The sizes of some of the groups that lie end to end, and the indices of their members."""
+    if isinstance(chosen, slice):
+        start = int(np.add.reduce(sizes[: chosen.start], dtype=sizes.dtype))  # Within one page, so it fits.
+        return sizes[chosen], slice(start, start + sum(sizes[chosen].tolist()))
     ends = sizes[: chosen[-1] + 1].astype(np.int64)
     some = ends[chosen]
     return some, ranges(ends.cumsum(out=ends)[chosen] - some, some)

@@ -1,7 +1,6 @@
 """One RocksDB: small records that are rewritten, and large pages that are written once."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
@@ -10,11 +9,25 @@ from rocksdict import BlockBasedOptions, DBCompressionType, Options, Rdict, Writ
 from streams.errors import GeosimError
 
 
+class _Explained:
+    """Turns RocksDB's failures into sentences. As a generator, it would cost half as much again as reading a page."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, _: object) -> None:
+        if kind is Exception:  # rocksdict has no class of its own
+            raise GeosimError(f"The store in {self._path} failed: {error}.") from None
+
+
 class Database:
     """Pages have a column family to themselves, so that rewriting a record never compacts them."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._explained = _Explained(path)
         options = Options(raw_mode=True)
         options.create_missing_column_families(True)
         options.set_compression_type(DBCompressionType.none())
@@ -24,7 +37,7 @@ class Database:
         blocks = BlockBasedOptions()
         blocks.disable_cache()  # Pages are read whole, and the operating system caches them already.
         options.set_block_based_table_factory(blocks)
-        with self._explained():
+        with self._explained:
             self._records = Rdict(str(path), options, {"pages": options})
             self._pages = self._records.get_column_family("pages")
 
@@ -44,24 +57,24 @@ class Database:
                 batch.put(key, value)
         options = WriteOptions()
         options.sync = durable
-        with self._explained():
+        with self._explained:
             self._records.write(batch, options)
 
     def pages(self, keys: list[bytes]) -> list[bytes]:
-        with self._explained():
+        with self._explained:
             return [cast(bytes, self._pages[key]) for key in keys]
 
     def first_page_key(self, start: bytes) -> bytes | None:
         return cast(bytes | None, next(self._pages.keys(from_key=start), None))
 
     def put_pages(self, pages: Iterable[tuple[bytes, bytes]]) -> None:
-        with self._explained():
+        with self._explained:
             for key, page in pages:
                 self._pages[key] = page
 
     def purge_pages(self, spans: list[tuple[bytes, bytes]]) -> None:
         """Deletes ranges of pages, and takes their bytes out of the log and the table files too."""
-        with self._explained():
+        with self._explained:
             for start, end in spans:
                 self._pages.delete_range(start, end)
             self.flush()
@@ -70,19 +83,10 @@ class Database:
 
     def flush(self) -> None:
         """Empties the write-ahead log, which the next open would otherwise replay."""
-        with self._explained():
+        with self._explained:
             self._pages.flush()
             self._records.flush()
 
     def close(self) -> None:
         # The folder's lock goes with the last handle. Whatever was committed is safe already.
         del self._pages, self._records
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if type(error) is not Exception:  # rocksdict has no class of its own
-                raise
-            raise GeosimError(f"The store in {self._path} failed: {error}.") from None
