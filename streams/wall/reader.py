@@ -50,7 +50,7 @@ class Reader:
         """Those that flat events have carried."""
 
     def scan(self) -> None:
-        """From now on plain requests skip the decoder. It changes no result, and takes half a second to load."""
+        """From now on plain requests skip the decoder. It changes no result, and takes a moment to load."""
         if self._scanner is None and not self._rules.reads_coordinates:
             from streams.wall.scanner import Scanner
 
