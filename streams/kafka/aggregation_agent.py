@@ -51,6 +51,10 @@ class AggregationAgent:
         return self._reader is not None and self._reader.behind > BACKLOG_FRAMES
 
     @property
+    def paused(self) -> bool:
+        return time.monotonic() - self._applied_at > PAUSE_SECONDS
+
+    @property
     def _idle_seconds(self) -> float:
         """How long upkeep may sleep once nothing has come for a while, and otherwise 0."""
         return 0.5 * (time.monotonic() - self._applied_at > 5)

@@ -25,8 +25,11 @@ class Published(msgspec.Struct):
 
 
 class AudienceAgent:
-    def __init__(self, cluster: Cluster, partitions: Sequence[int], backlog: Callable[[], bool]) -> None:
-        self._cluster = cluster
+    def __init__(
+        self, cluster: Cluster, partitions: Sequence[int], backlog: Callable[[], bool], paused: Callable[[], bool]
+    ) -> None:
+        """Once input has `paused`, there is nothing to give way to."""
+        self._cluster, self._paused = cluster, paused
         self._pace = Pace(backlog, share=0.02, least_rest=10)
         self._audiences = Audiences(cluster.control, partitions, cluster.settings.partitions, cluster.clock)
         self._output = OwnOutput(cluster, cluster.topics.audience, partitions, Membership, self._audiences.observe)
@@ -51,7 +54,8 @@ class AudienceAgent:
             self._audiences.take(campaign, seed, None if update is None else PackedList.of(update))
         self._taken.update({fetched.partition.number: fetched.end for fetched in batch})
         # With only some of the lists read, members would be dropped and added again.
-        if all(self._taken[partition.number] >= end for partition, end in self._ends.items()) and self._pace.may_work:
+        whole = all(self._taken[partition.number] >= end for partition, end in self._ends.items())
+        if whole and (self._pace.may_work or self._paused()):
             await self._output.follow()
             started, control, partitions = time.monotonic(), self._cluster.log.position, len(self._taken)
             await self._output.publish(

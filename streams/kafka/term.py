@@ -41,7 +41,7 @@ class Term:
         self.wall = WallAgent(cluster, app, wall, (p for p in assignment.partitions if p.topic != rows))
         self.aggregation = AggregationAgent(cluster, folder, shards, self.owned, news)
         self.scoring = ScoringAgent(cluster, self.owned, self.hosts, self._backlog, news)
-        self.audience = AudienceAgent(cluster, self.owned, self._backlog)
+        self.audience = AudienceAgent(cluster, self.owned, self._backlog, self._paused)
 
         self.members: dict[Member, list[int]] = {self: self.owned}
         """Every worker, with its shards."""
@@ -77,3 +77,6 @@ class Term:
 
     def _backlog(self) -> bool:
         return self.wall.backlog or self.aggregation.backlog
+
+    def _paused(self) -> bool:
+        return self.aggregation.paused and not self._backlog()

@@ -1,10 +1,15 @@
 """Has the socket write each response where it will stay. Through asyncio's streams, it would be copied twice more."""
 
 import asyncio
+import ctypes
 from io import BytesIO
 from typing import Any
 
 _LENGTH = 4
+_new_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssize_t)(
+    ("PyBytes_FromStringAndSize", ctypes.pythonapi)
+)
+"""Given no source, it does not spend a pass over the memory on zeros."""
 
 
 def receive_directly(connection: Any) -> None:
@@ -21,7 +26,7 @@ class _Receiver(asyncio.BufferedProtocol):
         self._expect(_LENGTH, body=False)
 
     def _expect(self, size: int, *, body: bool) -> None:
-        self._buffer, self._size, self._filled, self._body = BytesIO(bytes(size)), size, 0, body
+        self._buffer, self._size, self._filled, self._body = BytesIO(_new_bytes(None, size)), size, 0, body
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return self._buffer.getbuffer()[self._filled :]
