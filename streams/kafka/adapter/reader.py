@@ -13,8 +13,9 @@ from streams.kafka.adapter.records import Batches
 from streams.kafka.adapter.wire import FetchRequest, unpack
 from streams.logs import log
 
-PARTITION_BYTES = 4 << 20
-FETCH_BYTES = 16 << 20
+PARTITION_BYTES = 7 << 20
+FETCH_BYTES = 28 << 20
+"""Large fetches clear a backlog sooner, and this much still comes from the heap (see `streams.tuning`)."""
 RETRY_SECONDS = 0.25
 
 T = TypeVar("T")
