@@ -59,8 +59,9 @@ class Links:
         # Over-limit visitors count in n_i, and then drop out.
         start, popularity = starts[token], popularity[token]
         end = start + popularity
-        if len(barred := among(visitors.other, over_limit).nonzero()[0]):
-            visitors = visitors[np.delete(np.arange(len(visitors)), barred)]
+        over = among(visitors.other, over_limit)
+        if len(barred := over.nonzero()[0]):
+            visitors = visitors.where(~over)
             start, end = start - barred.searchsorted(start), end - barred.searchsorted(end)
         devices, numbers = ranks(np.concatenate([mine.key, visitors.other]))
         return Links(
