@@ -12,25 +12,25 @@ from pathlib import Path
 
 import numpy as np
 
-from scoring.arrays import among
-from scoring.guards import Limits
-from scoring.match import SIGNS
-from scoring.metrics import METRICS
-from scoring.network import Query
-from scoring.slots import SLOT_MS
-from scoring.studies.fit import Examples, examples, fit, thresholds
-from scoring.studies.labels import Labelled, split
-from scoring.studies.memory import MemoryGraph, sample
-from scoring.studies.same_user import Ties, intervals, judge
-from scoring.visits import Visits
-from streams.embedded.store import finish
-from streams.files.source import FileOptions, open_sources
-from streams.reports.output import say, table
-from streams.studies.data import PASSING_SECRET, from_files
-from streams.studies.inputs import read_pairs
-from streams.traffic import Traffic
-from streams.wall.keys import Secret
-from streams.wall.settings import WallSettings
+from geosim.scoring.arrays import among
+from geosim.scoring.guards import Limits
+from geosim.scoring.match import SIGNS
+from geosim.scoring.metrics import METRICS
+from geosim.scoring.network import Query
+from geosim.scoring.slots import SLOT_MS
+from geosim.scoring.studies.fit import Examples, examples, fit, thresholds
+from geosim.scoring.studies.labels import Labelled, split
+from geosim.scoring.studies.memory import MemoryGraph, sample
+from geosim.scoring.studies.same_user import Ties, intervals, judge
+from geosim.scoring.visits import Visits
+from geosim.streams.analysis.reports.output import say, table
+from geosim.streams.analysis.studies.data import PASSING_SECRET, from_files
+from geosim.streams.analysis.studies.inputs import read_pairs
+from geosim.streams.analysis.traffic import Traffic
+from geosim.streams.files.source import FileOptions, open_sources
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.tasks import finish
+from geosim.streams.wall.keys.hashing import Secret
 
 SECRET = Secret(PASSING_SECRET)
 SPLITS = ("temporal", "interleaved", "uneven")

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from benchmarks import topics
 from benchmarks.timing import BenchmarkError
-from streams.traffic import Traffic
+from geosim.streams.analysis.traffic import Traffic
 from tests.broker import Broker
 from tests.cluster import GEOSIM, Cluster, environment
 from tests.naive import SECRET

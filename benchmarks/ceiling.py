@@ -21,14 +21,13 @@ from functools import cache
 import numpy as np
 
 from benchmarks.accuracy import END_MS, JUDGED_TRAFFIC, OWNED_EGOS, SECRET, chance, generated, scores, show
-from scoring.arrays import Floats, Ints, Keys
-from scoring.network import Query
-from scoring.studies.labels import Labelled
-from scoring.studies.memory import sample
-from streams.embedded.store import finish
-from streams.traffic import Traffic
-from streams.traffic.chance import Chance
-from streams.traffic.population import (
+from geosim.scoring.arrays import Floats, Ints, Keys
+from geosim.scoring.network import Query
+from geosim.scoring.studies.labels import Labelled
+from geosim.scoring.studies.memory import sample
+from geosim.streams.analysis.traffic import Traffic
+from geosim.streams.analysis.traffic.chance import Chance
+from geosim.streams.analysis.traffic.population import (
     CAFE,
     HOME,
     HOTSPOT,
@@ -43,7 +42,8 @@ from streams.traffic.population import (
     household,
     owner,
 )
-from streams.traffic.schedule import HOUR_MS, LOCAL_MS, Schedule
+from geosim.streams.analysis.traffic.schedule import HOUR_MS, LOCAL_MS, Schedule
+from geosim.streams.runtime.tasks import finish
 
 RIVALS = 50
 """So many of an ego's other neighbours are sampled."""

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from streams.places.gazetteer import gazetteer
+from geosim.streams.wall.gazetteer.towns import gazetteer
 
 CHECKINS_A_USER = 29  # 35 million from 1.2 million users
 AT_HOME = 0.7

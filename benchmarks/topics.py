@@ -10,7 +10,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, To
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.timing import BenchmarkError
-from streams.traffic import REQUESTS_A_DEVICE, Traffic
+from geosim.streams.analysis.traffic import REQUESTS_A_DEVICE, Traffic
 
 TIMEOUT = 60
 

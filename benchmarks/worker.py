@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks import topics
 from benchmarks.timing import STALL_SECONDS, BenchmarkError, Progress, Timing, measure, pinned
-from streams.traffic import VENDOR
+from geosim.streams.analysis.traffic import VENDOR
 from tests.broker import free_port
 from tests.cluster import environment
 

@@ -5,7 +5,8 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/geosim UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-cache --no-dev --no-install-project
-COPY README.md LICENSE geosim.py ./
+COPY README.md LICENSE ./
+COPY geosim geosim
 COPY scoring scoring
 COPY streams streams
 RUN uv sync --frozen --no-cache --no-dev --no-editable

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Floats, Keys, among, groups, order
-from scoring.ranking import Ranking
+from geosim.scoring.arrays import Floats, Keys, among, groups, order
+from geosim.scoring.ranking import Ranking
 
 PREVIEW_POINTS = 24
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints, Keys, Mask, among, distinct, heads, order, ranges, ranks
-from scoring.ranking import Ranking
+from geosim.scoring.arrays import Floats, Ints, Keys, Mask, among, distinct, heads, order, ranges, ranks
+from geosim.scoring.ranking import Ranking
 
 CONFIDENCE = 0.95
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Column, Keys, distinct
-from scoring.metrics import METRICS, ratio, weights
-from scoring.network import Graph, Query, neighbours
+from geosim.scoring.arrays import Column, Keys, distinct
+from geosim.scoring.metrics import METRICS, ratio, weights
+from geosim.scoring.network import Graph, Query, neighbours
 
 
 class Reason(NamedTuple):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Keys, distinct
-from scoring.slots import UNDATED
-from scoring.visits import Visits
+from geosim.scoring.arrays import Keys, distinct
+from geosim.scoring.slots import UNDATED
+from geosim.scoring.visits import Visits
 
 
 class Limits(NamedTuple):

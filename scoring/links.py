@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import Column, Floats, Ints, Keys, Mask, among, find, groups, order, portions, ranges, ranks
-from scoring.visits import Visits
+from geosim.scoring.arrays import Column, Floats, Ints, Keys, Mask, among, find, groups, order, portions, ranges, ranks
+from geosim.scoring.visits import Visits
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import Floats, Keys, groups
-from scoring.links import Links, Pairs
-from scoring.slots import SLOTS_A_DAY, UNDATED
-from scoring.visits import Visits
+from geosim.scoring.arrays import Floats, Keys, groups
+from geosim.scoring.links import Links, Pairs
+from geosim.scoring.slots import SLOTS_A_DAY, UNDATED
+from geosim.scoring.visits import Visits
 
 SIGNS = ("exclusive", "haunts", "shares", "missed", "rivals", "gap", "hours")
 SHIPPED = (0.809, 0.37, 1.245, 1.109, 0.089, 3.706, 0.795, 1.156)

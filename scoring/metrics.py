@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Floats
-from scoring.match import damped
+from geosim.scoring.arrays import Floats
+from geosim.scoring.match import damped
 
 
 class Metric(NamedTuple):

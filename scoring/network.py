@@ -10,12 +10,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from scoring import match
-from scoring.arrays import Floats, Ints, Keys, among, distinct, ranges
-from scoring.links import Links, find_tokens
-from scoring.metrics import METRICS, Metric, weights
-from scoring.ranking import Ranking, rank
-from scoring.visits import Visits
+from geosim.scoring import match
+from geosim.scoring.arrays import Floats, Ints, Keys, among, distinct, ranges
+from geosim.scoring.links import Links, find_tokens
+from geosim.scoring.metrics import METRICS, Metric, weights
+from geosim.scoring.ranking import Ranking, rank
+from geosim.scoring.visits import Visits
 
 PAIRS_AT_ONCE = 1 << 15
 MOST_ENTRIES = 20_000_000

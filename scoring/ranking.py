@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import NO_KEYS, Column, Floats, Ints, Keys, Mask, heads, order, ranges
+from geosim.scoring.arrays import NO_KEYS, Column, Floats, Ints, Keys, Mask, heads, order, ranges
 
 DECIMALS = 10
 """Strengths are rounded to this, so that the order of a floating-point sum cannot break a tie."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Floats, Keys, groups, order, ranges, ranks
-from scoring.network import MOST_ENTRIES, Graph, Query, TooLargeError, neighbours
-from scoring.ranking import Ranking, rank
-from scoring.visits import Visits
+from geosim.scoring.arrays import Floats, Keys, groups, order, ranges, ranks
+from geosim.scoring.network import MOST_ENTRIES, Graph, Query, TooLargeError, neighbours
+from geosim.scoring.ranking import Ranking, rank
+from geosim.scoring.visits import Visits
 
 
 class Reach(NamedTuple):

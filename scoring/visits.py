@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.arrays import NO_KEYS, Ints, Keys, Mask, distinct, groups, heads, order, ranges, rough_order
-from scoring.slots import SLOTS_A_DAY, UNDATED, Span
+from geosim.scoring.arrays import NO_KEYS, Ints, Keys, Mask, distinct, groups, heads, order, ranges, rough_order
+from geosim.scoring.slots import SLOTS_A_DAY, UNDATED, Span
 
 _FEW = 1024
 _ALWAYS = Span()

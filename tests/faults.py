@@ -16,7 +16,7 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
-from streams.traffic import Traffic
+from geosim.streams.analysis.traffic import Traffic
 from tests.broker import Broker
 from tests.cluster import Cluster, sightings, until
 from tests.naive import Network

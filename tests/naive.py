@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import pyarrow as pa
 import pytest
 
-from streams.wall.keys import Secret
+from geosim.streams.wall.keys.hashing import Secret
 
 SECRET = "5e" * 32
 SLOT_MS = 7_200_000

@@ -4,9 +4,9 @@ import random
 
 import numpy as np
 
-from scoring.guards import Limits
-from scoring.studies.memory import MemoryGraph
-from scoring.visits import Visits
+from geosim.scoring.guards import Limits
+from geosim.scoring.studies.memory import MemoryGraph
+from geosim.scoring.visits import Visits
 
 DAY_ZERO = 20_000 * 12
 

@@ -37,10 +37,10 @@ def wrap(owner, name, before=None, after=None):
 
 
 def rig_crashes():
-    from streams.aggregation import runs
-    from streams.kafka.adapter.app import App
-    from streams.kafka.adapter.writer import Writer
-    from streams.storage.database import Database
+    from geosim.streams.runners.kafka.adapter.app import App
+    from geosim.streams.runners.kafka.adapter.writer import Writer
+    from geosim.streams.store.disk import runs
+    from geosim.streams.store.disk.database import Database
 
     def called_from(name):
         return sys._getframe(3).f_code.co_name == name
@@ -61,20 +61,22 @@ def rig_crashes():
 
 
 def main():
-    from streams import clock
+    from geosim.streams.runtime import clock
 
     if ahead := os.environ.get("RIG_CLOCK"):
         clock.now_ms = lambda: time.time_ns() // 10**6 + int(Path(ahead).read_text() or 0)
 
-    from streams import cli
-    from streams.aggregation import frames, pages, shard, shards
-    from streams.files import documents, source
+    from geosim.streams.files import documents, source
+    from geosim.streams.model import frames
+    from geosim.streams.store import shard, shards
+    from geosim.streams.store.disk import pages
+    from geosim.streams.ui import cli
 
     if os.environ.get("RIG_SMALL"):
         shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 4000, 64, 1000
         shard.DEAD_ROWS, documents.BLOCKS_AT_ONCE = 0, 1
     if seconds := os.environ.get("RIG_ROLL"):
-        from streams.kafka import worker
+        from geosim.streams.runners.kafka import worker
 
         worker.ROLL_SECONDS = float(seconds)
     if os.environ.get("RIG_NO_FILTER"):

@@ -2,7 +2,7 @@
 
 import re
 
-from streams.cli.running import worker
+from geosim.streams.ui.cli.running import worker
 from tests.broker import DEPLOY
 
 FILES = [DEPLOY.parent / "Dockerfile", *DEPLOY.parent.rglob("*.yaml")]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import geosim
 from benchmarks.bench import Bench, Figure, best_seconds, on_core, seconds, write_requests
-from streams.traffic import Traffic
-from streams.wall.keys import Secret
+from geosim.streams.analysis.traffic import Traffic
+from geosim.streams.wall.keys.hashing import Secret
 from tests.broker import free_port
 from tests.cluster import until
 from tests.naive import SECRET

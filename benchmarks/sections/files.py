@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from benchmarks.bench import Bench, Figure, Ran, disk_bytes, on_core, seconds, write_csv, write_requests
-from streams.traffic import Traffic
+from geosim.streams.analysis.traffic import Traffic
 
 GROUP = "create table rows as select hash({}) d, hash({}) l, ts // 7200000 s, count(*) from {} group by all"
 REQUESTS = "read_json($file, columns = {device: 'struct(ifa varchar, ip varchar)', ts: 'bigint'})"

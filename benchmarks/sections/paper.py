@@ -13,7 +13,7 @@ import numpy as np
 import geosim
 from benchmarks.bench import Bench, Figure, cpu_seconds, disk_bytes
 from benchmarks.timing import BenchmarkError
-from streams.traffic import Batch, Traffic
+from geosim.streams.analysis.traffic import Batch, Traffic
 from tests.naive import SECRET, key
 
 CHECKED_SEEDS = 300

@@ -12,12 +12,12 @@ import numpy as np
 from confluent_kafka import Producer
 
 from benchmarks.bench import Bench, Figure, best_seconds, on_core, seconds
-from scoring.metrics import METRICS
-from scoring.network import Query, neighbours
-from streams.embedded.engine import Engine
-from streams.embedded.store import finish
-from streams.traffic import Traffic
-from streams.tuning import tune_process
+from geosim.scoring.metrics import METRICS
+from geosim.scoring.network import Query, neighbours
+from geosim.streams.analysis.traffic import Traffic
+from geosim.streams.runners.embedded.engine import Engine
+from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tuning import tune_process
 from tests.cluster import Cluster, until
 from tests.naive import SECRET, key
 

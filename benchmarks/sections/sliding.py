@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from confluent_kafka import Producer
 
 from benchmarks.bench import Bench, Figure, disk_bytes, resident_mb
-from streams.traffic import Traffic
+from geosim.streams.analysis.traffic import Traffic
 from tests.rigged import RIGGED
 
 DAY_MS, DAYS = 86_400_000, 8

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from streams.traffic import Traffic
+from geosim import Traffic
 
 traffic = Traffic(10_000, dirty=0.05)
 requests = [request + b"\n" for batch in traffic.batches() for request in batch.requests()]

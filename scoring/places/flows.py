@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Keys, groups
-from scoring.visits import NO_VISITS, Visits
+from geosim.scoring.arrays import Keys, groups
+from geosim.scoring.visits import NO_VISITS, Visits
 
 _HALF = np.uint64(32)
 _MANY = 2**31

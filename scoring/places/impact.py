@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from scoring.arrays import Floats
-from scoring.places.preference import Preference
+from geosim.scoring.arrays import Floats
+from geosim.scoring.places.preference import Preference
 
 DAMPING = 0.85
 _TOLERANCE = 1e-14

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints
+from geosim.scoring.arrays import Floats, Ints
 
 EARTH_MILES = 3958.8
 BANDS = {"top 2%": 0.02, "2-20%": 0.2, "20-50%": 0.5, "the rest": 1.0}

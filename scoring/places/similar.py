@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints
-from scoring.places.preference import Preference
+from geosim.scoring.arrays import Floats, Ints
+from geosim.scoring.places.preference import Preference
 
 FEATURES = ("preference", "impact", "both")
 RELEVANT_SHARE = 0.1

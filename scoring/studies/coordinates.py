@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints, Keys, Mask, among
-from scoring.visits import Visits
+from geosim.scoring.arrays import Floats, Ints, Keys, Mask, among
+from geosim.scoring.visits import Visits
 
 QUALITIES = ("unreadable", "zero", "equal", "swapped", "out_of_range", "from_ip", "coarse", "piled", "plausible")
 PILE = 100

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring import match
-from scoring.arrays import Floats, Keys, Mask, groups, portions
-from scoring.network import Query, signs
-from scoring.studies.labels import Labelled
-from scoring.studies.memory import PAIRS_HELD
-from scoring.studies.same_user import twin_entries
+from geosim.scoring import match
+from geosim.scoring.arrays import Floats, Keys, Mask, groups, portions
+from geosim.scoring.network import Query, signs
+from geosim.scoring.studies.labels import Labelled
+from geosim.scoring.studies.memory import PAIRS_HELD
+from geosim.scoring.studies.same_user import twin_entries
 
 THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _CLOSEST = 50

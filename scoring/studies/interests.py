@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import Floats, Keys, among, distinct, find, ranges
-from scoring.metrics import ratio
-from scoring.network import Query
-from scoring.studies.memory import MemoryGraph, sample
-from scoring.studies.same_user import Ties
+from geosim.scoring.arrays import Floats, Keys, among, distinct, find, ranges
+from geosim.scoring.metrics import ratio
+from geosim.scoring.network import Query
+from geosim.scoring.studies.memory import MemoryGraph, sample
+from geosim.scoring.studies.same_user import Ties
 
 DEPTHS = ("all", "top1", "top10")
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring.arrays import Ints, Keys, Mask, among, find, groups, heads, order, ranks
-from scoring.slots import SLOTS_A_DAY, UNDATED
-from scoring.studies.memory import MemoryGraph
-from scoring.visits import Visits
+from geosim.scoring.arrays import Ints, Keys, Mask, among, find, groups, heads, order, ranks
+from geosim.scoring.slots import SLOTS_A_DAY, UNDATED
+from geosim.scoring.studies.memory import MemoryGraph
+from geosim.scoring.visits import Visits
 
 UNEVEN_SHARE = 0.3
 _STEP = np.uint64(0x9E3779B97F4A7C15)

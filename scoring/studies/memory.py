@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 
 import numpy as np
 
-from scoring.arrays import Ints, Keys, among, portions, ranges
-from scoring.guards import Limits
-from scoring.network import Query, neighbours
-from scoring.ranking import Ranking
-from scoring.visits import Visits
+from geosim.scoring.arrays import Ints, Keys, among, portions, ranges
+from geosim.scoring.guards import Limits
+from geosim.scoring.network import Query, neighbours
+from geosim.scoring.ranking import Ranking
+from geosim.scoring.visits import Visits
 
 PAIRS_HELD = 2_000_000
 """Whole neighbour lists are kept for about this many pairs at a time."""

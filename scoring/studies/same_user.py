@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import NO_KEYS, Floats, Ints, Keys, Mask, groups
-from scoring.metrics import ratio
-from scoring.network import Query
-from scoring.ranking import Ranking
-from scoring.studies.labels import Labelled
+from geosim.scoring.arrays import NO_KEYS, Floats, Ints, Keys, Mask, groups
+from geosim.scoring.metrics import ratio
+from geosim.scoring.network import Query
+from geosim.scoring.ranking import Ranking
+from geosim.scoring.studies.labels import Labelled
 
 MEASURES = ("auc", "top1", "rank_percentile")
 RESAMPLES = 1_000

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.arrays import NO_KEYS, Ints, Keys, distinct, groups
-from scoring.network import Query, neighbours
-from scoring.slots import UNDATED
-from scoring.studies.memory import PAIRS_HELD, MemoryGraph
-from scoring.visits import Visits
+from geosim.scoring.arrays import NO_KEYS, Ints, Keys, distinct, groups
+from geosim.scoring.network import Query, neighbours
+from geosim.scoring.slots import UNDATED
+from geosim.scoring.studies.memory import PAIRS_HELD, MemoryGraph
+from geosim.scoring.visits import Visits
 
 
 class Cohorts(NamedTuple):

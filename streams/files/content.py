@@ -15,9 +15,9 @@ from typing import Any, BinaryIO
 
 import mmh3
 
-from streams.errors import GeosimError
-from streams.wall import limits
-from streams.wall.framing import BOM, GZIP
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.reading.framing import BOM, GZIP
+from geosim.streams.wall.rules import limits
 
 BLOCK_BYTES = 2 << 20
 UPLOAD_BYTES = 256 << 20

@@ -7,13 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from streams.errors import GeosimError
-from streams.files import delimited
-from streams.files.ahead import ahead
-from streams.files.content import Content
-from streams.files.layout import Layout
-from streams.files.tables import Block, Table
-from streams.wall import fields, limits
+from geosim.streams.files import delimited
+from geosim.streams.files.ahead import ahead
+from geosim.streams.files.content import Content
+from geosim.streams.files.layout import Layout
+from geosim.streams.files.tables import Block, Table
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.reading import fields
+from geosim.streams.wall.rules import limits
 
 _NOT_UTF8 = "Some cells are not UTF-8 text, so their rows are malformed; save the file as UTF-8."
 

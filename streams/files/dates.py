@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from streams.errors import GeosimError
-from streams.wall.columns import UNREADABLE, Numbers, is_null, number, per_value
-from streams.wall.times import Times, dated
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.columns.values import UNREADABLE, Numbers, is_null, number, per_value
+from geosim.streams.wall.rules.times import Times, dated
 
 UNITS = {"s": 1e3, "%s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 """The formats for epoch numbers of any size, with the milliseconds in each unit."""

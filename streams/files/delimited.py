@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from streams.errors import GeosimError
-from streams.files.layout import Layout
-from streams.wall import limits
+from geosim.streams.files.layout import Layout
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.rules import limits
 
 SEPARATORS = ",\t;|"
 TITLE_LINES = 50

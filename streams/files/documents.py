@@ -9,19 +9,20 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from scoring.arrays import Ints
-from streams.errors import GeosimError
-from streams.files.ahead import ahead
-from streams.files.content import Content
-from streams.files.dates import FileTimes, Samples
-from streams.files.format import SAMPLE, Format
-from streams.wall import fields, framing, limits
-from streams.wall.columns import is_null
-from streams.wall.decoding import JsonDecoder
-from streams.wall.flat import columns_of, time_values
-from streams.wall.reader import Reader, Records
-from streams.wall.rules import Judged, Rules
-from streams.wall.texts import Bytes, Coded, Texts
+from geosim.scoring.arrays import Ints
+from geosim.streams.files.ahead import ahead
+from geosim.streams.files.content import Content
+from geosim.streams.files.dates import FileTimes, Samples
+from geosim.streams.files.format import SAMPLE, Format
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.columns.texts import Bytes, Coded, Texts
+from geosim.streams.wall.columns.values import is_null
+from geosim.streams.wall.reading import fields, framing
+from geosim.streams.wall.reading.decoding import JsonDecoder
+from geosim.streams.wall.reading.flat import columns_of, time_values
+from geosim.streams.wall.reading.reader import Reader, Records
+from geosim.streams.wall.rules import limits
+from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 SCANNED_FROM_BYTES = 200 << 20
 """Past this, the scanner saves more time than it takes to load."""
@@ -173,7 +174,7 @@ def _strays(between: bytes) -> list[bytes]:
 def _line_feeds(data: Bytes, compiled: bool) -> Ints:
     if not compiled:
         return np.flatnonzero(data == ord("\n"))
-    from streams.wall.compiled.lines import line_feeds
+    from geosim.streams.wall.reading.compiled.lines import line_feeds
 
     return line_feeds(data)
 

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
-from streams.files.dates import FileTimes, Samples
-from streams.wall.rules import Judged, Rules
+from geosim.streams.files.dates import FileTimes, Samples
+from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 SAMPLE = 1_000
 """How many leading events are inspected before any is loaded."""

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from scoring.arrays import Mask
-from streams.clock import now_ms
-from streams.errors import GeosimError
-from streams.files.content import Content
-from streams.files.ids import read_ids
-from streams.files.source import FileOptions, open_sources
-from streams.wall.rules import Judged, Rules
-from streams.wall.settings import WallSettings
-from streams.wall.sightings import Verdict
+from geosim.scoring.arrays import Mask
+from geosim.streams.files.content import Content
+from geosim.streams.files.ids import read_ids
+from geosim.streams.files.source import FileOptions, open_sources
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.clock import now_ms
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 # These say only that an event's location is of no use.
 _USABLE = (Verdict.ACCEPT, Verdict.NO_LOCATION, Verdict.CELLULAR, Verdict.UNROUTABLE_IP, Verdict.TRUNCATED_IP)

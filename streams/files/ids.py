@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from streams.errors import GeosimError
-from streams.files import delimited
-from streams.files.content import Content
-from streams.wall import fields
-from streams.wall.ids import canonical_device
+from geosim.streams.files import delimited
+from geosim.streams.files.content import Content
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.reading import fields
+from geosim.streams.wall.rules.ids import canonical_device
 
 _HEADINGS = {"id", "ids", "seed", "seeds", "seedid", "identifier", "uuid"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from streams.errors import GeosimError
-from streams.wall import fields
-from streams.wall.rules import is_name
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.reading import fields
+from geosim.streams.wall.rules.verdicts import is_name
 
 
 class Layout:

@@ -10,18 +10,18 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 
-from scoring.slots import UNDATED
-from streams.errors import GeosimError
-from streams.files import dates, documents
-from streams.files.content import Content
-from streams.files.format import Format
-from streams.files.layout import Layout
-from streams.wall.framing import BOM
-from streams.wall.rules import Judged, Rules
-from streams.wall.settings import WallSettings
-from streams.wall.sightings import Sightings, Verdict
-from streams.wall.times import Times
-from streams.wall.wall import Wall, joined
+from geosim.scoring.slots import UNDATED
+from geosim.streams.files import dates, documents
+from geosim.streams.files.content import Content
+from geosim.streams.files.format import Format
+from geosim.streams.files.layout import Layout
+from geosim.streams.model.sightings import Sightings, Verdict
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.reading.framing import BOM
+from geosim.streams.wall.rules.times import Times
+from geosim.streams.wall.rules.verdicts import Judged, Rules
+from geosim.streams.wall.wall import Wall, joined
 
 BATCH_EVENTS = 130_000
 """A batch ends at the first line's end past this many events."""
@@ -148,7 +148,7 @@ def open_sources(paths: Sequence[str | Path], options: FileOptions, layout: Layo
 
 def frame_source(frame: Any, options: FileOptions) -> Source:
     """A source for a pandas, polars or pyarrow data frame."""
-    from streams.files.typed_tables import FrameTable
+    from geosim.streams.files.typed_tables import FrameTable
 
     _check_times(options)
     table = FrameTable(frame, Layout(options.columns))
@@ -172,17 +172,17 @@ def _files(path: str | Path) -> list[str | Path]:
 def open_format(content: Content, layout: Layout) -> Format:
     """By content, never by name. Arrow is imported only for tables."""
     if content.head.startswith(b"PAR1"):
-        from streams.files.typed_tables import ParquetTable
+        from geosim.streams.files.typed_tables import ParquetTable
 
         return ParquetTable(content, layout)
     head = content.head.removeprefix(BOM)
     if not head.strip() or documents.is_json(head):
         if layout.is_json_table(head):
-            from streams.files.typed_tables import json_table
+            from geosim.streams.files.typed_tables import json_table
 
             return json_table(content, layout)
         return documents.JsonFile(content, layout.mapped)
-    from streams.files.csv_table import CsvTable
+    from geosim.streams.files.csv_table import CsvTable
 
     return CsvTable(content, layout)
 

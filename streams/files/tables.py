@@ -13,18 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from scoring.arrays import Mask
-from streams.errors import GeosimError
-from streams.files.dates import FileTimes, Samples
-from streams.files.format import SAMPLE, Format
-from streams.files.layout import Layout, listed
-from streams.wall import addresses, fields
-from streams.wall.columns import Numbers, is_null, objects
-from streams.wall.flat import CODED, SPANS, column_of, flat_events, time_values
-from streams.wall.rules import Judged, Rules
-from streams.wall.sightings import Verdict
-from streams.wall.texts import Coded, Texts
-from streams.wall.times import dated
+from geosim.scoring.arrays import Mask
+from geosim.streams.files.dates import FileTimes, Samples
+from geosim.streams.files.format import SAMPLE, Format
+from geosim.streams.files.layout import Layout, listed
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.columns.texts import Coded, Texts
+from geosim.streams.wall.columns.values import Numbers, is_null, objects
+from geosim.streams.wall.reading import fields
+from geosim.streams.wall.reading.flat import CODED, SPANS, column_of, flat_events, time_values
+from geosim.streams.wall.rules import addresses
+from geosim.streams.wall.rules.times import dated
+from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 BLOCK_ROWS = 65_536
 _FORMATTED = re.compile(r"\d+[.,]0+|[1-9]\d?\d?([,.\s]\d{3}){1,2}")

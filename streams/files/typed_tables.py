@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streams.errors import GeosimError
-from streams.files.content import Content
-from streams.files.layout import Layout
-from streams.files.tables import BLOCK_ROWS, Block, Table
+from geosim.streams.files.content import Content
+from geosim.streams.files.layout import Layout
+from geosim.streams.files.tables import BLOCK_ROWS, Block, Table
+from geosim.streams.runtime.errors import GeosimError
 
 
 class _Typed(Table):

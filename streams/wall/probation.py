@@ -1,6 +1,6 @@
 """A source in an encoding that the wall cannot read is held back, rather than consumed as malformed."""
 
-from streams.wall.sightings import Sightings, Verdict
+from geosim.streams.model.sightings import Sightings, Verdict
 
 LIMIT = 1000
 PASSED = -1

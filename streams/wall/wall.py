@@ -7,20 +7,20 @@ from dataclasses import fields
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.arrays import Keys
-from streams.errors import GeosimError
-from streams.places.names import names as city_names
-from streams.wall import addresses, limits
-from streams.wall.decoders import load_decoder
-from streams.wall.flat import columns_of, flat_events
-from streams.wall.keys import Secret
-from streams.wall.publishers import PublisherKeys
-from streams.wall.reader import Reader, Records
-from streams.wall.rules import Judged, Rules
-from streams.wall.settings import WallSettings
-from streams.wall.sightings import Sightings, Verdict
-from streams.wall.texts import Coded, Texts
-from streams.wall.times import Times
+from geosim.scoring.arrays import Keys
+from geosim.streams.model.sightings import Sightings, Verdict
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.columns.texts import Coded, Texts
+from geosim.streams.wall.gazetteer.names import names as city_names
+from geosim.streams.wall.keys.hashing import Secret
+from geosim.streams.wall.keys.publishers import PublisherKeys
+from geosim.streams.wall.reading.decoders import load_decoder
+from geosim.streams.wall.reading.flat import columns_of, flat_events
+from geosim.streams.wall.reading.reader import Reader, Records
+from geosim.streams.wall.rules import addresses, limits
+from geosim.streams.wall.rules.times import Times
+from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 _MOST_EXCHANGES = 1000
 """Every frame carries its batch's names, and must fit one Kafka message."""

@@ -2,7 +2,7 @@ import ast
 import re
 
 from benchmarks import accuracy
-from scoring.match import SIGNS
+from geosim.scoring.match import SIGNS
 from tests.networks import town
 
 

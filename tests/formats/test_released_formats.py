@@ -11,11 +11,12 @@ import msgspec
 import pytest
 
 import geosim
-from streams.aggregation.frames import Frame
-from streams.control.state import Control
-from streams.embedded.engine import Engine
-from streams.embedded.store import Store, finish
-from streams.storage import codec
+from geosim.streams.model import codec
+from geosim.streams.model.frames import Frame
+from geosim.streams.runners.embedded.engine import Engine
+from geosim.streams.runners.embedded.store import Store
+from geosim.streams.runtime.tasks import finish
+from geosim.streams.store.control import Control
 from tests.naive import SECRET, Network, key, town
 
 TRUTH = Network(one for one in town(1, 60) if one[0] != "d7")

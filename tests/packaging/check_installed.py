@@ -37,7 +37,10 @@ def test_the_demo_and_a_worker_run_outside_the_checkout(program, cluster, tmp_pa
     with served(tmp_path, "demo", "--devices", 20_000, program=program) as demo:
         until(lambda: any(one["strongest"] for one in call(demo.port, "/api/updates").json), "an update")
         until(lambda: call(demo.port, "/api/places", {"sections": True}).status == 200, "the city views")
-        for asset in (*(ROOT / "streams/web/assets").iterdir(), ROOT / "streams/reports/assets/echarts.min.js"):
+        for asset in (
+            *(ROOT / "streams/ui/web/assets").iterdir(),
+            ROOT / "streams/analysis/reports/assets/echarts.min.js",
+        ):
             assert call(demo.port, f"/assets/{asset.name}").status == 200, asset.name
 
     worker = cluster.start("--partitions", 2, program=program)

@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from scoring.arrays import order, portions
-from scoring.visits import Visits
+from geosim.scoring.arrays import order, portions
+from geosim.scoring.visits import Visits
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -5,11 +5,11 @@ import pyarrow as pa
 import pytest
 
 import geosim
-from scoring import experiment
-from scoring.arrays import among, distinct
-from streams.campaigns.managing import score
-from streams.embedded.store import finish
-from streams.traffic import Traffic
+from geosim.scoring import experiment
+from geosim.scoring.arrays import among, distinct
+from geosim.streams.analysis.traffic import Traffic
+from geosim.streams.runtime.tasks import finish
+from geosim.streams.service.campaigns import score
 from tests.naive import SECRET
 
 TRIALS = 2000

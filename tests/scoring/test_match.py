@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
-from scoring.guards import Limits
-from scoring.match import SHIPPED, SIGNS
-from scoring.network import Query, neighbours
-from streams.embedded.store import finish
+from geosim.scoring.guards import Limits
+from geosim.scoring.match import SHIPPED, SIGNS
+from geosim.scoring.network import Query, neighbours
+from geosim.streams.runtime.tasks import finish
 from tests.naive import PERIODS
 from tests.networks import DAY_ZERO, graph_of, town
 

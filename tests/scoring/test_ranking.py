@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scoring.ranking import rank
+from geosim.scoring.ranking import rank
 
 
 @pytest.mark.parametrize("step", [0.25, 1e-9])

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from scoring.places.flows import origin_flows, pair, trip_flows
-from scoring.places.impact import agreement, d_impact_rank, impact_rank
-from scoring.places.preference import Preference, bands, miles
-from scoring.places.similar import Similarity
-from scoring.visits import Visits
+from geosim.scoring.places.flows import origin_flows, pair, trip_flows
+from geosim.scoring.places.impact import agreement, d_impact_rank, impact_rank
+from geosim.scoring.places.preference import Preference, bands, miles
+from geosim.scoring.places.similar import Similarity
+from geosim.scoring.visits import Visits
 
 
 def preference(records, distance):

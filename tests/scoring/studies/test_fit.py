@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from scoring import match
-from scoring.metrics import METRICS
-from scoring.network import Query
-from scoring.studies.fit import Examples, examples, fit, thresholds
-from scoring.studies.labels import paired, split
-from scoring.studies.same_user import judge
-from streams.embedded.store import finish
+from geosim.scoring import match
+from geosim.scoring.metrics import METRICS
+from geosim.scoring.network import Query
+from geosim.scoring.studies.fit import Examples, examples, fit, thresholds
+from geosim.scoring.studies.labels import paired, split
+from geosim.scoring.studies.same_user import judge
+from geosim.streams.runtime.tasks import finish
 from tests.networks import graph_of, keys, town
 
 

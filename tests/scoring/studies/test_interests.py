@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from scoring.network import Query
-from scoring.studies.interests import (
+from geosim.scoring.network import Query
+from geosim.scoring.studies.interests import (
     Publisher,
     lift_and_leverage,
     mean_ranks,
@@ -10,7 +10,7 @@ from scoring.studies.interests import (
     signed_rank_test,
     visit_rates,
 )
-from streams.embedded.store import finish
+from geosim.streams.runtime.tasks import finish
 from tests.networks import graph_of, keys
 
 # The baseline, then (rate, lift, leverage) for all, top 1 and top 10 neighbours, in percent as printed.

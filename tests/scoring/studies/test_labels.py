@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from scoring.guards import Limits
-from scoring.studies.labels import paired, split
-from scoring.studies.memory import rows_of
+from geosim.scoring.guards import Limits
+from geosim.scoring.studies.labels import paired, split
+from geosim.scoring.studies.memory import rows_of
 from tests.networks import DAY_ZERO, graph_of, keys, town
 
 

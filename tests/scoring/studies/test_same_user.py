@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from scoring.network import Query
-from scoring.studies.labels import paired, split
-from scoring.studies.same_user import intervals, judge
-from streams.embedded.store import finish
+from geosim.scoring.network import Query
+from geosim.scoring.studies.labels import paired, split
+from geosim.scoring.studies.same_user import intervals, judge
+from geosim.streams.runtime.tasks import finish
 from tests.naive import Network
 from tests.networks import graph_of, keys, town
 

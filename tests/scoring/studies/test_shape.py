@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from scoring.studies import coordinates, shape
-from scoring.visits import Visits
-from streams.embedded.store import finish
+from geosim.scoring.studies import coordinates, shape
+from geosim.scoring.visits import Visits
+from geosim.streams.runtime.tasks import finish
 from tests.naive import Network
 from tests.networks import DAY_ZERO, graph_of
 

@@ -1,10 +1,10 @@
 import pytest
 
-from streams.files import documents
-from streams.files.source import FileOptions, open_sources
-from streams.wall.keys import Secret
-from streams.wall.settings import WallSettings
-from streams.wall.wall import Wall, joined
+from geosim.streams.files import documents
+from geosim.streams.files.source import FileOptions, open_sources
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.wall.keys.hashing import Secret
+from geosim.streams.wall.wall import Wall, joined
 
 
 class Desk:

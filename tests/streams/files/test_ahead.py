@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from streams.files.ahead import ahead
+from geosim.streams.files.ahead import ahead
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from streams.errors import GeosimError
+from geosim.streams.runtime.errors import GeosimError
 
 SLOT = 1_780_000_000 // 7_200  # 2026-05-28, from 20:00 to 22:00 UTC
 

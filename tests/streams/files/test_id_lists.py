@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from streams.errors import GeosimError
-from streams.files.ids import IdList, read_ids
+from geosim.streams.files.ids import IdList, read_ids
+from geosim.streams.runtime.errors import GeosimError
 
 A, B = "6513270e-269e-4d37-b2a7-4de452e6b438", "5d9dc9f8-1818-4811-892f-902bd23f0824"
 

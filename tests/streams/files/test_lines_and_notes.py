@@ -3,12 +3,12 @@ import random
 
 import pytest
 
-from scoring.slots import UNDATED
-from streams.errors import GeosimError
-from streams.files import content, source
-from streams.wall.rules import Rules
-from streams.wall.settings import WallSettings
-from streams.wall.sightings import Verdict
+from geosim.scoring.slots import UNDATED
+from geosim.streams.files import content, source
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.rules.verdicts import Rules
 
 EVENT = '{"device_id": "a", "place": "p"}'
 

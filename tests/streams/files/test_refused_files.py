@@ -6,10 +6,10 @@ import traceback
 import pyarrow as pa
 import pytest
 
-from streams.errors import GeosimError
-from streams.files import content
-from streams.wall.settings import WallSettings
-from streams.wall.wall import Wall
+from geosim.streams.files import content
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.wall import Wall
 
 ROW = "dev7654321,73.99.88.77"
 LONG = ("ifa,ip\n" + "".join(f"{n}{ROW}\n" for n in range(9999))).encode()
@@ -43,7 +43,7 @@ CASES = {
 def test_the_cause_is_named(desk, case, monkeypatch):
     data, options, message = CASES[case]
     monkeypatch.setattr(content, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr("streams.files.source.BATCH_EVENTS", 1)
+    monkeypatch.setattr("geosim.streams.files.source.BATCH_EVENTS", 1)
     with pytest.raises(GeosimError, match=message) as caught:
         next(desk.open(data, **options).sightings(Wall(desk.secret, WallSettings()), desk.now))
     shown = "".join(traceback.format_exception(caught.value))

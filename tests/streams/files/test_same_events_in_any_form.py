@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from scoring.slots import SLOT_MS
-from streams.errors import GeosimError
-from streams.files import content
-from streams.files.source import FileOptions, frame_source, open_sources
+from geosim.scoring.slots import SLOT_MS
+from geosim.streams.files import content
+from geosim.streams.files.source import FileOptions, frame_source, open_sources
+from geosim.streams.runtime.errors import GeosimError
 
 IFA = "6513270e-269e-4d37-b2a7-4de452e6b438"
 EVENTS = [

@@ -6,11 +6,11 @@ from dataclasses import fields
 import pytest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
-from streams.kafka.adapter.wire import unpack
-from streams.wall.keys import Secret
-from streams.wall.settings import WallSettings
-from streams.wall.sightings import Verdict
-from streams.wall.wall import Wall
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runners.kafka.adapter.wire import unpack
+from geosim.streams.wall.keys.hashing import Secret
+from geosim.streams.wall.wall import Wall
 
 
 def fetched(values, time, headers=()):

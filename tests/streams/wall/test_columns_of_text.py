@@ -5,10 +5,10 @@ import socket
 
 import mmh3
 
-from streams.wall import addresses
-from streams.wall.digests import digests
-from streams.wall.sightings import Verdict
-from streams.wall.texts import Texts
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.wall.columns.texts import Texts
+from geosim.streams.wall.keys.digests import digests
+from geosim.streams.wall.rules import addresses
 
 
 def test_digests_equal_mmh3s_at_every_length():

@@ -8,8 +8,8 @@ import fastavro
 import pytest
 from google.protobuf import descriptor_pb2, message_factory, text_format
 
-from streams.errors import GeosimError
-from streams.wall.settings import WallSettings
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.options import wall_settings
 
 EXAMPLES = Path(__file__).parents[3] / "docs" / "examples"
 PROTO = """
@@ -86,4 +86,4 @@ def test_a_decoder_may_give_several_events_and_its_errors_are_only_counted(gate)
 @pytest.mark.parametrize("name", ["json", "json:missing", "no_such_module:decode", "json:__name__"])
 def test_a_decoder_that_cannot_be_loaded_is_refused_at_once(name):
     with pytest.raises(GeosimError, match="decoder"):
-        WallSettings.from_options(decoder=name)
+        wall_settings(decoder=name)

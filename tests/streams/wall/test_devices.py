@@ -2,9 +2,9 @@ import hashlib
 
 import pytest
 
-from streams.wall.devices import devices
-from streams.wall.ids import ZERO_UUID, canonical_device, device_forms
-from streams.wall.texts import Texts
+from geosim.streams.wall.columns.texts import Texts
+from geosim.streams.wall.rules.devices import devices
+from geosim.streams.wall.rules.ids import ZERO_UUID, canonical_device, device_forms
 
 IFA = "6513270e-269e-4d37-b2a7-4de452e6b438"
 SPELLINGS = {

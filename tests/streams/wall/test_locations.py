@@ -4,7 +4,7 @@ import random
 import h3
 import pytest
 
-from streams.wall.settings import WallSettings
+from geosim.streams.wall.options import wall_settings
 
 HERE = {"lat": 40.7580, "lon": -73.9855}
 CELL = h3.latlng_to_cell(40.7580, -73.9855, 9)
@@ -79,7 +79,7 @@ def test_location_bits_keep_the_top_of_the_key(gate):
 def test_the_range_file_excludes_addresses(gate, tmp_path):
     path = tmp_path / "ranges.csv"
     path.write_text("\ufeffrange,country\r\n73.1.0.0/16,GB\r\n\r\n# relays\n74.0.0.5 - 74.0.0.9\n2601:6:7:8::99\n")
-    ranges = WallSettings.from_options(exclude_ranges=path).excluded_ranges
+    ranges = wall_settings(exclude_ranges=path).excluded_ranges
     inside = ["73.1.255.255", "74.0.0.5", "74.0.0.9:80", "2601:6:7:8::1"]
     outside = ["73.2.0.1", "74.0.0.4", "74.0.0.10", "2601:6:7:9::99"]
     verdicts = gate.verdicts([gate.flat(ip=ip) for ip in inside + outside], excluded_ranges=ranges)
@@ -89,7 +89,7 @@ def test_the_range_file_excludes_addresses(gate, tmp_path):
 def test_sensitive_places_are_ids_cells_or_circles_whatever_the_location(gate, tmp_path):
     path = tmp_path / "places.txt"
     path.write_text(f"clinic-7\n{h3.latlng_to_cell(48.85, 2.35, 6)}\n40.7580,-73.9855,200,a shelter\n5.0,180.0,900\n")
-    places = WallSettings.from_options(sensitive_places=path).sensitive_places
+    places = wall_settings(sensitive_places=path).sensitive_places
     inside = [
         gate.flat(place="Clinic-7"),
         gate.flat(lat=48.85, lon=2.35),

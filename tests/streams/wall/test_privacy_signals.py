@@ -1,6 +1,6 @@
 import pytest
 
-from scoring.slots import SLOT_MS
+from geosim.scoring.slots import SLOT_MS
 
 GRANTS = "CQlLSIAQlLSIAEsABBENCMFgAP_AAAAAAAYgGEwAQGEgAAAA"
 DENIES = "CQlLSIAQlLSIAEsABBENCMFgAN_AAAAAAAYgGEwAQGEgAAAA"

@@ -1,10 +1,10 @@
 import h3
 import pytest
 
-from streams.errors import GeosimError
-from streams.wall.publishers import publisher_keys
-from streams.wall.settings import WallSettings
-from streams.wall.wall import Wall
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.keys.publishers import publisher_keys
+from geosim.streams.wall.wall import Wall
 
 CHICAGO, NEW_YORK, SPRINGFIELD_IL = 4887398, 5128581, 4250542
 

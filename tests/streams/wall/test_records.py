@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from scoring.slots import SLOT_MS
-from streams.wall import limits
+from geosim.scoring.slots import SLOT_MS
+from geosim.streams.wall.rules import limits
 
 
 def text(event, **options):

@@ -9,14 +9,14 @@ import sys
 import msgspec
 import pytest
 
-from streams.traffic import VENDOR, Traffic
-from streams.wall.compiled import fields
-from streams.wall.reader import Records
-from streams.wall.scanner import Scanner
-from streams.wall.settings import WallSettings
-from streams.wall.sightings import Verdict
-from streams.wall.texts import Texts
-from streams.wall.wall import Wall
+from geosim.streams.analysis.traffic import VENDOR, Traffic
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.wall.columns.texts import Texts
+from geosim.streams.wall.reading.compiled import fields
+from geosim.streams.wall.reading.reader import Records
+from geosim.streams.wall.reading.scanner import Scanner
+from geosim.streams.wall.wall import Wall
 
 PIECES = [
     *(bytes([sign]) for sign in b'"\\{}[]:,-+.0123eEuntf \t\r\n\0\x1f\x7f\x80\xff'),

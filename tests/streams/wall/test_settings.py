@@ -1,15 +1,16 @@
 import msgspec
 import pytest
 
-from streams.errors import GeosimError
-from streams.wall.settings import WallSettings
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.options import wall_settings
 
 
 def test_settings_survive_json_and_equal_meanings_compare_equal():
-    one = WallSettings.from_options(exchanges=["B", "a"], since="2026-05-29T05:26:40", timezone="Asia/Tokyo")
-    other = WallSettings.from_options(exchanges=["a", "b", "a"], since="1780000000", timezone="Asia/Tokyo")
+    one = wall_settings(exchanges=["B", "a"], since="2026-05-29T05:26:40", timezone="Asia/Tokyo")
+    other = wall_settings(exchanges=["a", "b", "a"], since="1780000000", timezone="Asia/Tokyo")
     assert one == other == msgspec.json.decode(msgspec.json.encode(one), type=WallSettings)
-    assert WallSettings.from_options(timezone="utc") == WallSettings()
+    assert wall_settings(timezone="utc") == WallSettings()
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,7 @@ def test_settings_survive_json_and_equal_meanings_compare_equal():
 )
 def test_a_wrong_option_is_named(options, named):
     with pytest.raises(GeosimError, match=named):
-        WallSettings.from_options(**options)
+        wall_settings(**options)
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,6 @@ def test_a_wrong_option_is_named(options, named):
 def test_a_bad_line_in_a_list_is_named_but_not_quoted(tmp_path, option, text):
     (tmp_path / "list").write_text(text)
     with pytest.raises(GeosimError, match="Line 2") as caught:
-        WallSettings.from_options(**{option: tmp_path / "list"})
+        wall_settings(**{option: tmp_path / "list"})
     assert "73.1234" not in str(caught.value)
     assert caught.value.__suppress_context__

@@ -1,0 +1,1 @@
+"""Studies, places, their reports, and generated traffic."""

@@ -1,1 +1,0 @@
-"""Everything that is not a sighting: settings, campaigns, seeds and erasures, as one log."""

@@ -1,0 +1,254 @@
+"""What users can ask. A call is one value, whether it stays in the process or travels as a request body."""
+
+from typing import Annotated, Any, ClassVar
+
+from msgspec import Meta, Struct
+
+from geosim.streams.model import answers, campaign_answers, monitoring_answers, places_answers
+
+MIN_AUDIENCE = 100
+ATTRIBUTION_DAYS = 30
+
+
+class Call(Struct, forbid_unknown_fields=True):
+    path: ClassVar[str]
+    answer: ClassVar[Any]
+    """The type of the answer."""
+    media: ClassVar[str] = "application/json"
+    aggregate: ClassVar[bool] = False
+    """It changes nothing, and its answer tells of no device."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the read-only token may ask. Every other call needs the admin token, and is audited."""
+        # What a targeted id adds to the reach tells whether it is a member.
+        return self.aggregate and not getattr(self, "targeted", None)
+
+
+class GetStatus(Call):
+    path = "/api/status"
+    answer = answers.Status
+    aggregate = True
+
+
+class GetKeys(Call):
+    path = "/api/keys"
+    answer = list[str]
+
+    ids: list[str]
+
+
+class GetNeighbours(Call):
+    path = "/api/neighbours"
+    answer = list[answers.Neighbours]
+
+    ids: list[str] = []
+    keys: list[str] = []
+    metric: str = "count_w"
+    timing: str = "any"
+    top: int = 10
+
+
+class Explain(Call):
+    """Two devices in all: raw ids first, then keys."""
+
+    path = "/api/explain"
+    answer = campaign_answers.Explanation
+
+    ids: list[str] = []
+    keys: list[str] = []
+    metric: str = "count_w"
+    timing: str = "any"
+
+
+class UseModel(Call):
+    """No weights go back to the shipped ones."""
+
+    path = "/api/model"
+    answer = list[float]
+
+    weights: list[float]
+
+
+class ListCampaigns(Call):
+    path = "/api/campaigns"
+    answer = list[campaign_answers.CampaignSummary]
+    aggregate = True
+
+
+class SeedCampaign(Call):
+    """Makes or changes a campaign. Settings that are left out stay as they are."""
+
+    path = "/api/campaigns/seed"
+    answer = campaign_answers.SeedReceipt
+
+    campaign: str
+    ids: list[str] = []
+    publishers: list[str] = []
+    places: list[str] = []
+    replace: bool = False
+    preset: str | None = None
+    metric: str | None = None
+    timing: str | None = None
+    top: int | None = None
+    min_strength: float | None = None
+    strict: bool | None = None
+    hops: int | None = None
+    decay: float | None = None
+    include_seeds: bool | None = None
+    expires: str | None = None
+
+
+class UploadSeeds(Call):
+    """Seeds a campaign from a file, in any form that `geosim campaign seed` reads."""
+
+    path = "/api/campaigns/upload"
+    answer = campaign_answers.SeedReceipt
+
+    seed: SeedCampaign
+    file: bytes
+
+
+class GetLinkedSeeds(Call):
+    """The best-linked of a campaign's first 500 seeds."""
+
+    path = "/api/campaigns/seeds"
+    answer = list[monitoring_answers.LinkedSeed]
+
+    campaign: str
+
+
+class UnseedCampaign(Call):
+    path = "/api/campaigns/unseed"
+    answer = campaign_answers.UnseedReceipt
+
+    campaign: str
+    ids: list[str]
+
+
+class DeleteCampaign(Call):
+    path = "/api/campaigns/delete"
+    answer = campaign_answers.UnseedReceipt
+
+    campaign: str
+
+
+class ShowCampaign(Call):
+    path = "/api/campaigns/show"
+    answer = campaign_answers.CampaignReport
+    aggregate = True
+
+    campaign: str
+    targeted: list[str] = []
+
+
+class GetAudience(Call):
+    path = "/api/campaigns/audience"
+    answer = campaign_answers.Members
+
+    campaign: str
+    targeted: list[str] = []
+    min_size: int = MIN_AUDIENCE
+
+
+class ExportAudience(Call):
+    """The file that `geosim audience --out` writes."""
+
+    path = "/api/campaigns/audience.csv"
+    answer = str
+    media = "text/csv"
+
+    campaign: str
+    min_size: int = MIN_AUDIENCE
+
+
+class HoldOut(Call):
+    path = "/api/campaigns/holdout"
+    answer = campaign_answers.CampaignSummary
+
+    campaign: str
+    share: float
+    random_seed: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Measure(Call):
+    """Each event is a raw id and a time in epoch milliseconds."""
+
+    path = "/api/campaigns/measure"
+    answer = campaign_answers.Measurement
+
+    campaign: str
+    exposures: list[tuple[str, int]]
+    conversions: list[tuple[str, int]]
+    attribution_days: float = ATTRIBUTION_DAYS
+
+
+class GetPlaces(Call):
+    """Where the people of each city go. docs/places.md explains the limits."""
+
+    path = "/api/places"
+    answer = places_answers.Places
+    aggregate = True
+
+    city: str | None = None
+    """The origin whose preference and similar cities are wanted; by default the one with most records."""
+    region: str | None = None
+    by: str = "both"
+    lists: list[list[str]] = []
+    """Lists of cities that belong together, to judge similarity against."""
+    min_visits: Annotated[int, Meta(ge=1, le=2**31)] = 20
+    min_records: Annotated[int, Meta(ge=1, le=2**53)] = 1000
+    min_devices: Annotated[int, Meta(ge=1, le=2**31)] = places_answers.MIN_DEVICES
+    sections: bool = False
+    """Whether to add the report's sections."""
+
+
+class Forget(Call):
+    path = "/api/forget"
+    answer = answers.ForgetReceipt
+
+    ids: list[str]
+
+
+class GetHeld(Call):
+    path = "/api/export"
+    answer = answers.Held
+
+    id: str
+
+
+class GetErasures(Call):
+    path = "/api/erasures"
+    answer = answers.ErasureList
+
+
+class InheritErasures(Call):
+    path = "/api/erasures/inherit"
+    answer = int
+
+    erasures: answers.ErasureList
+
+
+class GetOverview(Call):
+    """Every worker's rates, lags and shards. Unlike the status, it answers during a recovery too."""
+
+    path = "/api/overview"
+    answer = monitoring_answers.Overview
+    aggregate = True
+
+
+class GetUpdates(Call):
+    """The latest neighbour updates, newest first."""
+
+    path = "/api/updates"
+    answer = list[monitoring_answers.RecentUpdate]
+
+
+class GetAudit(Call):
+    """The end of the answering process's audit log, newest first."""
+
+    path = "/api/audit"
+    answer = list[monitoring_answers.AuditEntry]
+
+
+CALLS = tuple(Call.__subclasses__())

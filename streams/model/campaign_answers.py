@@ -1,0 +1,124 @@
+"""What geosim tells its users about campaigns."""
+
+from msgspec import Struct
+
+from geosim.streams.model.plan import Plan
+
+LINES_SHOWN = 20
+"""Of a list's invalid lines, a receipt names so many."""
+
+
+class Holdout(Struct, frozen=True):
+    at: int
+    pairs: int
+    treated_devices: int
+    control_devices: int
+    shared_devices: int
+    """In the lists of several seeds. Each goes with its strongest seed alone."""
+    crossing_devices: int
+    """Those of them that are in the lists of both a treated and a control seed."""
+
+
+class CampaignSummary(Struct):
+    campaign: str
+    plan: Plan
+    listed_seeds: int
+    expired: bool
+    holdout: Holdout | None
+
+
+class Threshold(Struct):
+    min_strength: float
+    audience: int
+
+
+class CampaignReport(CampaignSummary):
+    seeds: int
+    """Listed, or found by a rule."""
+    seen: int
+    linked: int
+    audience: int
+    added_reach: int
+    """Members who are neither seeds nor already targeted."""
+    preview: list[Threshold]
+
+
+class SeedReceipt(Struct):
+    """`read` to `linked` are of the ids in the call, or with none, of all the campaign's seeds."""
+
+    campaign: str
+    read: int
+    invalid: int
+    invalid_lines: list[int]
+    duplicate: int
+    seen: int
+    linked: int
+    removed: int
+    seeds: int
+    audience: int
+    plan: Plan
+
+
+class UnseedReceipt(Struct):
+    campaign: str
+    removed: int
+    listed_seeds: int
+
+
+class Member(Struct, gc=False):
+    device: str
+    strength: float
+
+
+class Members(Struct):
+    campaign: str
+    added_reach: int
+    members: list[Member]
+    """Strongest first."""
+
+
+class SharedLocation(Struct):
+    location: str
+    period: int | None
+    """Under a timing: the period of the UTC day, or the days since 1970."""
+    devices: int
+    weight: float
+    count: int
+    other_count: int
+    share: float
+
+
+class Explanation(Struct):
+    device: str
+    other: str
+    metric: str
+    timing: str
+    strength: float | None
+    """None if they are not neighbours."""
+    locations: list[SharedLocation]
+
+
+class Interval(Struct):
+    value: float
+    low: float
+    high: float
+
+
+class Side(Struct):
+    devices: int
+    converted: int
+    exposed: int
+
+
+class Measurement(Struct):
+    campaign: str
+    exposures: int
+    conversions: int
+    direct: int
+    through_neighbour: int
+    unattributed: int
+    notes: list[str]
+    treated: Side | None = None
+    control: Side | None = None
+    difference: Interval | None = None
+    lift: Interval | None = None

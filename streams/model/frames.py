@@ -1,0 +1,136 @@
+"""Rows on their way from the wall to the shards, thousands to a frame."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cache
+
+import msgspec
+import numpy as np
+
+from geosim.scoring.arrays import Column, Keys
+from geosim.streams.model.codec import narrow
+from geosim.streams.model.sightings import Sightings, Verdict
+
+FRAME_ROWS = 20_000
+"""A row takes at most 35 bytes, which leaves room for exchange names under Kafka's 1,000,000."""
+
+_NO_ROW = 255
+
+Position = tuple[int, int]
+"""A place in a source as one shard sees it: an offset, and how many rows of that offset lie before."""
+
+
+class Kind(IntEnum):
+    """What a row's key and other are. Frames and stores hold these numbers, so they never change."""
+
+    PROFILE = 0
+    """A device and a location. Each event has exactly one row of this kind, DROP or REFUSAL."""
+    VISITOR = 1
+    """A location and a device."""
+    DROP = 2
+    """A number that only spreads the row, and a verdict."""
+    REFUSAL = 3
+    """A device that opted out, and that verdict."""
+    PUBLISHER = 4
+    """A device and a publisher. Like cities, these are kept by device alone and are not in the graph."""
+    CITY = 5
+    """A device and a city's gazetteer id."""
+
+
+KEPT = (Kind.PROFILE, Kind.VISITOR, Kind.PUBLISHER, Kind.CITY)
+"""The kinds that have a table."""
+
+
+class Frame(msgspec.Struct, frozen=True):
+    """All of one shard's rows from `start` up to `end` of one source.
+
+    A shard's frames of a source follow on from each other, empty ones too. So a shard can tell a
+    replay, a gap and how far it has come from `start` and `end` alone.
+    """
+
+    source: str
+    start: Position
+    end: Position
+    arrived: int
+    """The slot of the wall's clock."""
+    oldest: int
+    """The window's first slot at that time. Older rows are late, on every replay."""
+    exchanges: list[str]
+    offset: Column
+    """Counted from the offset in `start`."""
+    kind: Column
+    key: Column
+    other: Column
+    slot: Column
+    count: Column
+    exchange: Column
+
+    def rows_before(self, mark: Position) -> int:
+        """How many of the first rows a shard that has come to `mark` already has."""
+        if mark <= self.start:
+            return 0
+        offset, rows = mark
+        if offset == self.start[0]:
+            return rows - self.start[1]
+        return int(self.offset.astype(np.int64).searchsorted(offset - self.start[0])) + rows
+
+
+def shard_of(keys: Keys, shards: int) -> Column:
+    """Shards own equal ranges of keys, so their answers in shard order are sorted."""
+    shard: Column = ((keys >> np.uint64(32)) * np.uint64(shards) >> np.uint64(32)).astype(np.uint16)
+    return shard
+
+
+@cache
+def first_keys(shards: int) -> Keys:
+    """The lowest key that each shard owns."""
+    return np.array([((number << 32) + shards - 1) // shards << 32 for number in range(shards)], np.uint64)
+
+
+def cut(
+    sightings: Sightings, source: str, start: int, end: int, *, shards: int, arrived: int, oldest: int
+) -> Iterator[tuple[int, Frame]]:
+    """Every shard's frames for the events from offset `start` up to `end`."""
+    kind, key, other = _rows(sightings)
+    shard = shard_of(key, shards)
+    shard[kind == _NO_ROW] = shards
+    by_shard = shard.ravel().argsort(kind="stable")
+    bounds = shard.ravel()[by_shard].searchsorted(np.arange(shards + 1, dtype=shard.dtype))
+    event = by_shard // kind.shape[1]
+    offsets = sightings.offset[event]
+    columns = (
+        *(column.ravel()[by_shard] for column in (kind, key, other)),
+        *(column[event] for column in (sightings.slot, narrow(sightings.count), narrow(sightings.exchange))),
+    )
+
+    for number, (first, last) in enumerate(zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)):
+        position = (start, 0)
+        for low in range(first, max(last, first + 1), FRAME_ROWS):
+            high = min(low + FRAME_ROWS, last)
+            following = (end, 0)
+            if high < last:
+                within = high - first - offsets[first:last].searchsorted(offsets[high])
+                following = (int(offsets[high]), int(within))
+            offset = narrow(offsets[low:high] - position[0])
+            rows = (column[low:high] for column in columns)
+            yield (number, Frame(source, position, following, arrived, oldest, sightings.exchanges, offset, *rows))
+            position = following
+
+
+def _rows(sightings: Sightings) -> tuple[Column, Column, Column]:
+    """Kinds, keys and others, with an event's rows side by side: so any shard's are in order of offset."""
+    accepted, device, location = sightings.verdict == Verdict.ACCEPT, sightings.device, sightings.location
+    spread = sightings.offset.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    lanes = [
+        (
+            np.where(accepted, Kind.PROFILE, np.where(sightings.refusal, Kind.REFUSAL, Kind.DROP)),
+            np.where(accepted | sightings.refusal, device, spread),
+            np.where(accepted, location, sightings.verdict),
+        ),
+        (np.where(accepted, Kind.VISITOR, _NO_ROW), location, device),
+    ]
+    for kind, other in (Kind.PUBLISHER, sightings.publisher), (Kind.CITY, sightings.city):
+        if other is not None:
+            lanes.append((np.where(accepted & (other != 0), kind, _NO_ROW), device, other))
+    kinds, keys, others = (np.stack(columns, 1) for columns in zip(*lanes, strict=True))
+    return kinds.astype(np.uint8), keys, others

@@ -1,0 +1,27 @@
+"""Keys as users see them: 16 hex digits."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geosim.streams.runtime.errors import GeosimError
+
+
+def key_text(key: int | np.uint64) -> str:
+    return f"{key:016x}"
+
+
+def parse_key(text: str) -> int:
+    if not re.fullmatch(r"[0-9a-fA-F]{16}", text):
+        raise GeosimError("A key is 16 hex digits, as `geosim key` prints it.")
+    return int(text, 16)
+
+
+def key_texts(keys: NDArray[np.uint64]) -> list[str]:
+    return keys.astype(">u8").tobytes().hex(" ", 8).split()
+
+
+def parse_keys(texts: Iterable[str]) -> NDArray[np.uint64]:
+    return np.fromiter(map(parse_key, texts), np.uint64)

@@ -1,1 +1,0 @@
-"""The figures behind the dashboard and /metrics. They are gathered only when somebody asks."""

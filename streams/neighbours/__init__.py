@@ -1,1 +1,0 @@
-"""The scoring stage: reads over the shards, and seeds' lists kept current."""

@@ -1,0 +1,153 @@
+"""Faust, cut down to what it does well: agents, the consumer group with its sticky assignor, and views.
+
+Faust's own path from a topic to an agent costs far more for each record than all our work, and its
+commits and table recovery are not exact. So its consumer only keeps us in the group, from its own
+thread, with every partition paused. `Reader` fetches, and agents get whole fetches through channels.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import faust
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from faust.app.base import BootStrategy
+from faust.assignor import PartitionAssignor
+from faust.transport.drivers import aiokafka as driver
+from faust.web.base import BlueprintManager
+
+from geosim.streams.runners.kafka.adapter.agent import Agent
+from geosim.streams.runners.kafka.adapter.connection import Access, Partition
+from geosim.streams.runtime.errors import GeosimError, UnavailableError
+
+SESSION_MS = 6_000
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """This worker's partitions, and everyone's, until the group next rebalances."""
+
+    partitions: set[Partition]
+    workers: dict[str, set[Partition]]
+    """By the URL that each advertises."""
+    revoked: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class _Boot(BootStrategy):
+    def server(self) -> Iterable[Any]:
+        return [*self.web_server(), *self.agents(), *([self.app.consumer] if cast(App, self.app).access else [])]
+
+
+class App(faust.App):
+    """Without `access` it serves views alone."""
+
+    BootStrategy = _Boot
+
+    def __init__(self, group: str, access: Access | None, *, host: str, port: int, url: str, **web: Any) -> None:
+        self.access = access
+        self._assignments: asyncio.Queue[Assignment] = asyncio.Queue()
+        self._current: Assignment | None = None
+        super().__init__(
+            group,
+            loop=asyncio.get_running_loop(),
+            web_bind=host,
+            web_port=port,
+            canonical_url=url,
+            web_application_options=web,
+            table_standby_replicas=0,
+            stream_wait_empty=False,
+        )
+        self.finalize()
+        self.web.blueprints = BlueprintManager()  # Faust's own views show its tables and routes.
+        self.flow_control.resume()
+
+    def add_agent(self, name: str) -> Agent:
+        return Agent(self, name)
+
+    async def join(self, topics: Iterable[str]) -> None:
+        await self.consumer.subscribe(topics)
+
+    async def next_assignment(self) -> Assignment:
+        return await self._assignments.get()
+
+    async def committed(self, partitions: Iterable[Partition]) -> dict[Partition, tuple[int, str]]:
+        """The offsets that the group has, each with the note that was committed beside it."""
+        wanted = [TopicPartition(*partition) for partition in partitions]
+        found = await self._in_group(lambda consumer: consumer._coordinator.fetch_committed_offsets(wanted))
+        return {Partition(*partition): tuple(commit) for partition, commit in found.items() if commit.offset >= 0}
+
+    async def commit_offsets(self, offsets: Mapping[Partition, tuple[int, str]]) -> None:
+        commits = {TopicPartition(*partition): commit for partition, commit in offsets.items()}
+        await self._in_group(lambda consumer: consumer.commit(commits))
+
+    async def check_group(self) -> None:
+        """Raises what keeps this worker out of the group. aiokafka waits until somebody has asked."""
+        await self._in_group(lambda consumer: consumer._coordinator.check_errors())
+
+    async def _in_group(self, call: Callable[[Any], Any]) -> Any:
+        thread = self.consumer._thread  # type: ignore[attr-defined]
+        try:
+            return await thread.call_thread(call, thread._ensure_consumer())
+        except errors.GroupAuthorizationFailedError:
+            raise GeosimError(
+                f"This Kafka user may not join the group {self.conf.id}: `geosim topics` lists the ACLs it needs."
+            ) from None
+        except (errors.KafkaError, errors.IllegalStateError) as error:
+            raise UnavailableError(f"The consumer group is not settled ({type(error).__name__}).") from None
+
+    def _new_consumer(self) -> Any:
+        async def revoked(_: object) -> None:
+            if self._current:
+                self._current.revoked.set()
+
+        async def assigned(partitions: Iterable[tuple[str, int]], _generation: int = 0) -> None:
+            await revoked(())
+            workers = {
+                url: {Partition(topic, number) for topic, numbers in topics.items() for number in numbers}
+                for url, topics in cast(PartitionAssignor, self.assignor).external_topics_metadata().items()
+            }
+            self._current = Assignment({Partition(*partition) for partition in partitions}, workers)
+            self._assignments.put_nowait(self._current)
+
+        return _Member(self.transport, self.topics.on_message, revoked, assigned, beacon=self.beacon)
+
+    def on_rebalance_start(self) -> None:
+        """There are no tables to recover."""
+
+    def on_rebalance_return(self) -> None:
+        """There are no sensors to tell."""
+
+    def _create_directories(self) -> None:
+        """Faust keeps nothing on disk."""
+
+
+class _MemberThread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: object) -> Any:
+        assert isinstance(self.app, App)
+        assert self.app.access
+        return AIOKafkaConsumer(
+            **self.app.access.options(),
+            group_id=self.app.conf.id,
+            partition_assignment_strategy=[self.app.assignor],
+            enable_auto_commit=False,
+            session_timeout_ms=SESSION_MS,
+            heartbeat_interval_ms=1_000,
+            rebalance_timeout_ms=10_000,
+            max_poll_interval_ms=2**62,  # It is never polled.
+            fetch_max_wait_ms=10_000,  # Its fetcher wakes this often, to find every partition paused.
+            metadata_max_age_ms=5_000,  # How soon new input partitions are found.
+        )
+
+    async def on_partitions_assigned(self, assigned: Any, generation_id: int = 0) -> None:
+        consumer = self._ensure_consumer()
+        consumer.pause(*consumer.assignment())
+        await super().on_partitions_assigned(assigned, generation_id)
+
+
+class _Member(driver.Consumer):
+    def _new_consumer_thread(self) -> _MemberThread:
+        return _MemberThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def verify_all_partitions_active(self) -> None:
+        """Paused partitions are not stuck."""

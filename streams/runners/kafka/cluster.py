@@ -1,0 +1,139 @@
+"""Joining a cluster: its topics, its control log, and the agreement on settings."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+
+from geosim.scoring.guards import Limits
+from geosim.streams.model import codec
+from geosim.streams.model.entries import Entry, Setup
+from geosim.streams.model.frames import Frame
+from geosim.streams.model.settings import FIXED, RESTRICTIONS, Settings, parse_window, wall_summary
+from geosim.streams.model.sightings import Sightings
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runners.kafka.adapter.connection import Access, Connection, Partition
+from geosim.streams.runners.kafka.adapter.writer import Writer
+from geosim.streams.runners.kafka.control_log import ControlLog
+from geosim.streams.runners.kafka.topics import DEFAULT_PARTITIONS, Topics, led, prepare
+from geosim.streams.runtime.clock import Clock
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.runtime.tasks import together
+from geosim.streams.service.meter import Meter
+from geosim.streams.store.control import Control
+from geosim.streams.wall.keys.hashing import Secret
+
+DEFAULT_WINDOW = "10d"
+
+
+@dataclass(frozen=True)
+class Membership:
+    """What a worker or a loader brings. What it leaves out is the cluster's, or else the default."""
+
+    access: Access
+    topics: Topics
+    secret: Secret
+    wall: WallSettings
+    partitions: int | None = None
+    window: str | None = None
+    limits: Mapping[str, int] | None = None
+
+    def settings(self, cluster: Settings | None, row_partitions: int | None) -> Settings:
+        return Settings(
+            secret=self.secret.fingerprint,
+            partitions=self.partitions or (cluster.partitions if cluster else row_partitions) or DEFAULT_PARTITIONS,
+            window=cluster.window if cluster and not self.window else parse_window(self.window or DEFAULT_WINDOW),
+            limits=(cluster.limits if cluster else Limits())._replace(**self.limits or {}),
+            wall=wall_summary(self.wall),
+        )
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A `streams.service.loading.Sink`."""
+
+    connection: Connection
+    writer: Writer
+    log: ControlLog
+    topics: Topics
+    ids: Mapping[str, str]
+    """The id of each of the cluster's own topics."""
+    settings: Settings
+    secret: Secret
+    clock: Clock
+    lax: list[str]
+    """A sentence for each topic setting that keeps erased data longer than the manual says."""
+    meter: Meter = field(default_factory=Meter)
+
+    @property
+    def control(self) -> Control:
+        return self.log.control
+
+    def oldest(self, arriving: Sightings) -> int:
+        return self.settings.span(self.clock()).first
+
+    async def deliver(self, cut: Iterable[tuple[int, Frame]]) -> None:
+        messages: dict[int, list[tuple[None, bytes]]] = {}
+        for partition, frame in cut:
+            messages.setdefault(partition, []).append((None, codec.encode(frame)))
+        rows = self.topics.rows
+        await asyncio.gather(*(self.writer.write(Partition(rows, number), some) for number, some in messages.items()))
+
+    async def write(self, entries: Sequence[Entry]) -> None:
+        await self.log.write(entries)
+
+    async def agree_as_worker(self, *, change: bool) -> None:
+        """The first worker's settings become the cluster's, and so do those of one that asks to change them."""
+        setup = self.control.setup
+        mine = Setup(self.settings, self.ids[self.topics.rows], version=(1, 0))
+        await self.write([self.control.winning(mine) if change and setup and setup.settings != self.settings else mine])
+        self.require_agreement()
+
+    async def agree_as_loader(self) -> None:
+        """A load that comes before any worker fixes only what its rows depend on: any worker's version wins."""
+        await self.write([Setup(self.settings, self.ids[self.topics.rows], version=(0, 0))])
+        self.require_agreement(FIXED + RESTRICTIONS)
+
+    def require_agreement(self, names: Iterable[str] | None = None) -> None:
+        assert self.control.setup
+        self.control.setup.settings.require(self.settings, "the cluster", names)
+
+
+@asynccontextmanager
+async def connect(member: Membership, clock: Clock) -> AsyncIterator[Cluster]:
+    """Checks all that can be checked before it makes a topic or writes a record."""
+    names = member.topics
+    async with AsyncExitStack() as stack:
+        connection = await stack.enter_async_context(Connection(member.access))
+        writer = await stack.enter_async_context(Writer(member.access))
+
+        async def open_log() -> ControlLog:
+            topic = (await led(connection, {names.control}))[names.control]
+            return await stack.enter_async_context(ControlLog(connection, writer, names.control, topic))
+
+        found = await connection.describe([names.control, names.rows])
+        rows = found.get(names.rows)
+        # The setup is written before any row, so it must be in a log that is read after rows were seen.
+        has_rows = rows and any((await connection.offsets(await led(connection, {names.rows}))).values())
+        log = await open_log() if names.control in found else None
+        setup = log.control.setup if log else None
+        settings = member.settings(setup.settings if setup else None, len(rows.leaders) if rows else None)
+        if setup:
+            setup.settings.require(settings, "the cluster", FIXED)
+            if rows is None or rows.id != setup.log:
+                raise GeosimError(
+                    f"The topic {names.rows} was deleted, and the cluster's history with it: delete {names.control} "
+                    "too, or start afresh with another --prefix."
+                )
+        elif has_rows:
+            raise GeosimError(
+                f"The topic {names.control} was deleted, and the cluster's seeds and erasures with it: delete "
+                f"{names.rows} too, or start afresh with another --prefix."
+            )
+
+        found, lax = await prepare(connection, names, settings.partitions, settings.window)
+        log = log or await open_log()
+        ids = {name: topic.id for name, topic in found.items()}
+        async with together() as tasks:
+            tasks.start(log.follow())
+            yield Cluster(connection, writer, log, names, ids, settings, member.secret, clock, lax)

@@ -1,0 +1,56 @@
+"""The control log as a compacted Kafka topic."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Self
+
+from geosim.streams.model.entries import Entry
+from geosim.streams.runners.kafka.adapter.connection import Connection, Partition, Topic
+from geosim.streams.runners.kafka.adapter.reader import Reader
+from geosim.streams.runners.kafka.adapter.writer import Writer
+from geosim.streams.store.control import Control
+
+
+class ControlLog:
+    """Entering reads the topic as it stands. `follow` must run for anything later, own writes included."""
+
+    def __init__(self, connection: Connection, writer: Writer, name: str, topic: Topic) -> None:
+        self.control = Control()
+        self._connection = connection
+        self._writer = writer
+        self._partition = Partition(name, 0)
+        self._topic = topic
+        self._reader = Reader(connection.access, {self._partition: 0}, {name: topic.id})
+        self._moved = asyncio.Condition()
+        self.position = 0
+
+    async def __aenter__(self) -> Self:
+        end = (await self._connection.offsets({self._partition.topic: self._topic}))[self._partition]
+        await self._reader.__aenter__()
+        while self.position < end:
+            await self.read()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._reader.__aexit__()
+
+    async def read(self) -> None:
+        """Takes in one fetch."""
+        for fetched in await self._reader.read():
+            for record in fetched.records:
+                if record.value is not None:
+                    self.control.read(record.value)
+            self.position = fetched.end
+        async with self._moved:
+            self._moved.notify_all()
+
+    async def follow(self) -> None:
+        while True:
+            await self.read()
+
+    async def write(self, entries: Sequence[Entry]) -> None:
+        """Returns once `control` has the entries, or whatever has won over them."""
+        if messages := self.control.messages(entries):
+            written = await self._writer.write(self._partition, messages)
+            async with self._moved:
+                await self._moved.wait_for(lambda: self.position >= written.end)

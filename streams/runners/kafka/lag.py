@@ -1,0 +1,64 @@
+"""How far a cluster's outputs are behind its inputs."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from geosim.streams.runners.kafka.adapter.connection import Partition, Topic
+from geosim.streams.runners.kafka.audience_agent import Published
+from geosim.streams.runners.kafka.scoring_agent import Settled
+from geosim.streams.runners.kafka.sources import source_name
+from geosim.streams.runners.kafka.topics import Topics
+from geosim.streams.store.shards import ShardReport
+
+
+class Report(msgspec.Struct):
+    """One worker, at one moment."""
+
+    shards: dict[int, ShardReport]
+    settled: Settled | None
+    published: Published | None
+    control: int
+    seeds: int | None
+    """How far the seeds topic is in the control log, from the worker that reads it."""
+    notices: list[str]
+
+
+def lag(topics: Topics, found: Mapping[str, Topic], ends: Mapping[Partition, int], reports: Sequence[Report]) -> int:
+    """The input records that are not applied, and at least 1 until all that follows from them is done.
+
+    The ends must have been taken before the reports, which must hold every shard.
+    """
+    shards = {number: shard for report in reports for number, shard in report.shards.items()}
+    behind = 0
+    for partition, end in ends.items():
+        if partition.topic in topics.inputs:
+            source = source_name(partition, found[partition.topic].id)
+            behind += max(0, end - min(shard.marks.get(source, (0, 0))[0] for shard in shards.values()))
+        elif partition.topic == topics.seeds:
+            behind += max(0, end - max(report.seeds or 0 for report in reports))
+
+    control = max(ends[Partition(topics.control, 0)], *(report.control for report in reports))
+    stamps = [shards[number].census.stamp for number in sorted(shards)]
+
+    updates = {number: at for report in reports if report.settled for number, at in report.settled.outputs.items()}
+
+    def reached(positions: Mapping[int, int], topic: str) -> bool:
+        return all(position >= ends[Partition(topic, number)] for number, position in positions.items())
+
+    def is_done(report: Report) -> bool:
+        settled, published = report.settled, report.published
+        if settled is None or settled.basis is None or published is None:
+            return False
+        return (
+            all(shard.settled for shard in report.shards.values())
+            and reached({number: shard.offset for number, shard in report.shards.items()}, topics.rows)
+            and settled.control == published.control == control
+            and settled.basis.stamps == stamps
+            and all(stamp and stamp.span == settled.basis.span for stamp in stamps)
+            and reached(settled.outputs, topics.neighbours)
+            and published.inputs == updates
+            and reached(published.outputs, topics.audience)
+        )
+
+    return max(behind, 0 if all(is_done(report) for report in reports if report.shards) else 1)

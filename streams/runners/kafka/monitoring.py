@@ -1,0 +1,62 @@
+"""A cluster's figures: what only Kafka and the other workers can tell."""
+
+import asyncio
+
+from geosim.streams.model.answers import Update
+from geosim.streams.model.monitoring_answers import NO_KAFKA, RECENT, Vitals
+from geosim.streams.runners.kafka.adapter.reader import Reader
+from geosim.streams.runners.kafka.assignment import Term
+from geosim.streams.runners.kafka.cluster import Cluster
+from geosim.streams.runners.kafka.output import entries
+from geosim.streams.runners.kafka.peers import Peer
+from geosim.streams.runtime.errors import UnavailableError
+from geosim.streams.service.vitals import vitals_of
+from geosim.streams.store.disk.folder import Folder
+from geosim.streams.store.shards import Shards
+
+PATIENCE_SECONDS = 3
+
+
+async def own_vitals(name: str, cluster: Cluster, shards: Shards, folder: Folder, term: Term | None) -> Vitals:
+    """It answers in a rebalance, a recovery and an outage too, which is when people look."""
+    topics, problem = cluster.topics, None if term else "The workers are sharing out the partitions."
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            ends = await cluster.connection.ends([*topics.inputs, topics.rows])
+    except (UnavailableError, TimeoutError):
+        ends, problem = {}, NO_KAFKA
+    log_ends = {partition.number: end for partition, end in ends.items() if partition.topic == topics.rows}
+    found = vitals_of(name, cluster.meter, shards, folder, log_ends)
+    found.problem = problem
+    if term:
+        read = term.wall.done
+        found.lags = {f"{at.topic}/{at.number}": max(0, end - read[at]) for at, end in ends.items() if at in read}
+        found.paused = len(term.wall.paused)
+    return found
+
+
+async def others_vitals(term: Term | None) -> list[Vitals]:
+    async def ask(peer: Peer) -> Vitals:
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS + 2):
+                return await peer.vitals()
+        except (UnavailableError, TimeoutError) as error:
+            return Vitals(peer.url, str(error) or "It does not answer.")
+
+    return await asyncio.gather(*(ask(one) for one in (term.members if term else ()) if isinstance(one, Peer)))
+
+
+async def last_updates(cluster: Cluster) -> list[Update]:
+    """The end of the neighbours topic, less what later records there have replaced."""
+    topic, latest = cluster.topics.neighbours, {}
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            ends = {at: end for at, end in (await cluster.connection.ends([topic])).items() if end}
+            positions = {at: max(0, end - 2 * RECENT // len(ends) - 1) for at, end in ends.items()}
+            async with Reader(cluster.connection.access, positions, {topic: cluster.ids[topic]}, wait_ms=0) as reader:
+                while any(positions[at] < end for at, end in ends.items()):
+                    for campaign, seed, update in entries(await reader.read(), Update):
+                        latest[campaign, seed] = update
+    except TimeoutError:
+        raise UnavailableError(NO_KAFKA) from None
+    return [update for update in latest.values() if update]

@@ -1,0 +1,86 @@
+"""Output partitions with one writer, who checks its own work.
+
+The owner follows its partitions and takes what it finds there as last sent. So a new owner sends only
+what has changed, and a stale owner's late write is found and overwritten.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, suppress
+from typing import Generic, TypeVar
+
+import msgspec
+
+from geosim.streams.model.keys import parse_key
+from geosim.streams.runners.kafka.adapter.connection import Partition
+from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, patiently
+from geosim.streams.runners.kafka.cluster import Cluster
+from geosim.streams.runtime.errors import GeosimError
+
+FOLLOW_SECONDS = 1.0
+
+T = TypeVar("T")
+Entry = tuple[str, int, T | None]
+"""A campaign, a key in it, and its value or None for a tombstone."""
+
+
+def entries(batch: Iterable[Fetched], kind: type[T], wanted: Callable[[str], bool] = bool) -> Iterator[Entry[T]]:
+    decode = msgspec.json.Decoder(kind).decode
+    for fetched in batch:
+        for record in fetched.records:
+            with suppress(ValueError, GeosimError):  # Not a record of ours.
+                campaign, _, key = (record.key or b"").decode().rpartition("/")
+                if wanted(campaign):
+                    yield campaign, parse_key(key), None if record.value is None else decode(record.value)
+
+
+class OwnOutput(Generic[T]):
+    def __init__(
+        self,
+        cluster: Cluster,
+        topic: str,
+        partitions: Iterable[int],
+        kind: type[T],
+        observe: Callable[[str, int, T | None], None],
+    ) -> None:
+        self._cluster, self._topic, self._kind, self._observe = cluster, topic, kind, observe
+        self._positions = {Partition(topic, number): 0 for number in partitions}
+        self._reader = Reader(cluster.connection.access, self._positions, {topic: cluster.ids[topic]}, wait_ms=0)
+        self._followed_at = 0.0
+
+    @property
+    def positions(self) -> dict[int, int]:
+        return {partition.number: position for partition, position in self._positions.items()}
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        """Reads what is there first."""
+        ends = await patiently(lambda: self._cluster.connection.ends([self._topic]))
+        async with self._reader:
+            while any(position < ends[partition] for partition, position in self._positions.items()):
+                await self._read()
+            yield
+
+    async def follow(self) -> None:
+        if time.monotonic() - self._followed_at > FOLLOW_SECONDS or self._reader.behind:
+            await self._read()
+
+    async def publish(self, changes: Iterable[tuple[int, str, str, T | None]]) -> None:
+        """Takes partition, campaign, key and value, and returns once all are acknowledged."""
+        encode = msgspec.json.Encoder().encode
+        messages: dict[int, list[tuple[bytes, bytes | None]]] = {}
+        for number, campaign, key, value in changes:
+            message = f"{campaign}/{key}".encode(), None if value is None else encode(value)
+            messages.setdefault(number, []).append(message)
+        await asyncio.gather(*(self._write(Partition(self._topic, number), some) for number, some in messages.items()))
+
+    async def _write(self, partition: Partition, messages: list[tuple[bytes, bytes | None]]) -> None:
+        start, end = await self._cluster.writer.write(partition, messages)
+        if (start, end - start) == (self._positions[partition], len(messages)):
+            self._positions[partition] = end  # Nobody else wrote, so there is nothing to read back.
+
+    async def _read(self) -> None:
+        for entry in entries(await self._reader.read(), self._kind):
+            self._observe(*entry)
+        self._followed_at = time.monotonic()

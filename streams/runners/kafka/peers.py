@@ -1,0 +1,78 @@
+"""The calls between workers, both ends of them."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol, TypeVar
+
+import aiohttp
+import msgspec
+
+from geosim.scoring.visits import Visits
+from geosim.streams.model import codec
+from geosim.streams.model.monitoring_answers import Vitals
+from geosim.streams.runners.kafka.lag import Report
+from geosim.streams.runtime.errors import UnavailableError
+from geosim.streams.store.graph import Host, Read, Survey
+
+PATH = "/internal/{cluster}/{call}"
+CONTENT_TYPE = "application/x-geosim"
+TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=2)
+
+T = TypeVar("T")
+
+
+class Member(Host, Protocol):
+    """A worker, this one or another."""
+
+    async def report(self, partitions: list[int]) -> Report: ...
+
+
+_CALLS: dict[str, Any] = {"read": Read, "survey": dict[int, int], "report": list[int]}
+
+
+async def answer(member: Member, call: str, body: bytes) -> bytes:
+    method: Callable[[Any], Awaitable[object]] = getattr(member, call)
+    return codec.encode(await method(codec.decode(body, _CALLS[call], "Another worker's call")))
+
+
+class Peer:
+    """The cluster's id is in the path, so that another cluster's worker at a reused address cannot answer."""
+
+    def __init__(self, session: aiohttp.ClientSession, url: str, cluster: str) -> None:
+        self._session = session
+        self.url = url.rstrip("/")
+        self._cluster = cluster
+
+    async def read(self, read: Read) -> dict[int, Visits]:
+        return await self._call("read", read, dict[int, Visits])
+
+    async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]:
+        return await self._call("survey", cursors, dict[int, Survey])
+
+    async def report(self, partitions: list[int]) -> Report:
+        return await self._call("report", partitions, Report)
+
+    async def vitals(self) -> Vitals:
+        return await self._call("vitals", None, Vitals)
+
+    async def _call(self, call: str, question: object, kind: type[T]) -> T:
+        url = self.url + PATH.format(cluster=self._cluster, call=call)
+        if self._session.closed:
+            raise UnavailableError("The workers are sharing out the partitions: try again shortly.")
+        try:
+            async with self._session.post(url, data=codec.encode(question)) as response:
+                body = await response.read()
+        except (aiohttp.ClientError, TimeoutError):
+            raise UnavailableError(f"The worker at {self.url} does not answer: try again shortly.") from None
+        if response.status == 503:
+            raise UnavailableError(msgspec.json.decode(body)["error"])
+        if response.status != 200:
+            raise UnavailableError(
+                f"The worker at {self.url} refuses this one (HTTP {response.status}): all need the same token, and "
+                "each its own address."
+            )
+        return codec.decode(body, kind, "Another worker's answer")
+
+
+def new_session(token: str | None) -> aiohttp.ClientSession:
+    headers = {"Content-Type": CONTENT_TYPE} | ({"Authorization": f"Bearer {token}"} if token else {})
+    return aiohttp.ClientSession(headers=headers, timeout=TIMEOUT)

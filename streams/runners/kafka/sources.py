@@ -1,0 +1,38 @@
+"""An input partition's name in frames and marks, and what those marks can tell an operator."""
+
+from collections.abc import Iterable, Iterator
+
+from geosim.streams.runners.kafka.adapter.connection import Partition
+from geosim.streams.store.shards import ShardReport
+
+_SCHEME = "kafka"
+
+
+def source_name(partition: Partition, topic_id: str) -> str:
+    """With the topic's id in it, a topic that is made again is a new source and starts with no mark."""
+    return f"{_SCHEME}/{partition.topic}/{partition.number}/{topic_id}"
+
+
+def losses(shards: Iterable[ShardReport]) -> Iterator[str]:
+    """A sentence for each way in which input was lost before it could be read."""
+    ids: dict[str, set[str]] = {}
+    skipped: dict[str, int] = {}
+    for shard in shards:
+        for source in shard.marks:
+            if source.startswith(f"{_SCHEME}/"):
+                _, topic, _, topic_id = source.split("/")
+                ids.setdefault(topic, set()).add(topic_id)
+                skipped[source] = max(skipped.get(source, 0), shard.skipped.get(source, 0))
+    for topic, known in sorted(ids.items()):
+        if len(known) > 1:
+            yield (
+                f"The input topic {topic} was deleted and made again. The new one is read from its start; "
+                "anything unread in the old one is lost."
+            )
+    for source, count in sorted(skipped.items()):
+        if count:
+            _, topic, number, _ = source.split("/")
+            yield (
+                f"{count:,} offsets of the input topic {topic}, partition {number}, were never read: Kafka had "
+                "dropped them, or the group's offset was moved past them."
+            )

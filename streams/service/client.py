@@ -1,0 +1,137 @@
+"""The calls as plain methods, for the Python API and the command line."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Self, cast
+
+import msgspec
+
+from geosim.streams.model import answers, calls, campaign_answers
+from geosim.streams.model.places_answers import Places
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.keys.hashing import Secret
+
+Id = str | int
+
+
+class Client(ABC):
+    """An embedded store or a cluster. Both give the same answers."""
+
+    @abstractmethod
+    def _ask(self, call: calls.Call) -> Any: ...
+
+    def close(self) -> None:  # noqa: B027 (a connection holds nothing)
+        """Lets go of what it holds. Everything acknowledged is stored already."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def status(self) -> answers.Status:
+        return cast(answers.Status, self._ask(calls.GetStatus()))
+
+    def keys(self, ids: Iterable[Id]) -> list[str]:
+        return cast(list[str], self._ask(calls.GetKeys(_texts(ids))))
+
+    def key(self, device: Id) -> str:
+        return self.keys([device])[0]
+
+    def neighbours(self, device: Id, metric: str = "count_w", timing: str = "any", top: int = 10) -> answers.Neighbours:
+        """One device's ranked neighbours. `top=0` gives all."""
+        return self.neighbours_of([device], metric=metric, timing=timing, top=top)[0]
+
+    def neighbours_of(
+        self,
+        ids: Iterable[Id] = (),
+        *,
+        keys: Iterable[str] = (),
+        metric: str = "count_w",
+        timing: str = "any",
+        top: int = 10,
+    ) -> list[answers.Neighbours]:
+        """A list for each raw id and then each key, scored together."""
+        call = calls.GetNeighbours(_texts(ids), _texts(keys), metric, timing, top)
+        return cast(list[answers.Neighbours], self._ask(call))
+
+    def explain(
+        self, ids: Iterable[Id] = (), *, keys: Iterable[str] = (), metric: str = "count_w", timing: str = "any"
+    ) -> campaign_answers.Explanation:
+        """The locations behind the link between two devices, given as raw ids, as keys, or one of each."""
+        return cast(campaign_answers.Explanation, self._ask(calls.Explain(_texts(ids), _texts(keys), metric, timing)))
+
+    def use_model(self, weights: Iterable[float]) -> None:
+        """Scores `match` with weights from `geosim study fit`, or with none, with the shipped ones."""
+        self._ask(calls.UseModel(list(map(float, weights))))
+
+    def campaigns(self) -> list[campaign_answers.CampaignSummary]:
+        return cast(list[campaign_answers.CampaignSummary], self._ask(calls.ListCampaigns()))
+
+    def seed(self, campaign: str, ids: Iterable[Id] = (), **settings: Any) -> campaign_answers.SeedReceipt:
+        """Adds seeds to a campaign, which is made if it is new. docs/campaigns.md lists the settings."""
+        try:
+            call = msgspec.convert({"campaign": campaign, "ids": _texts(ids), **settings}, calls.SeedCampaign)
+        except msgspec.ValidationError as error:
+            raise GeosimError(f"A campaign setting is wrong: {error}.") from None
+        return cast(campaign_answers.SeedReceipt, self._ask(call))
+
+    def unseed(self, campaign: str, ids: Iterable[Id]) -> campaign_answers.UnseedReceipt:
+        return cast(campaign_answers.UnseedReceipt, self._ask(calls.UnseedCampaign(campaign, _texts(ids))))
+
+    def delete(self, campaign: str) -> campaign_answers.UnseedReceipt:
+        return cast(campaign_answers.UnseedReceipt, self._ask(calls.DeleteCampaign(campaign)))
+
+    def show(self, campaign: str, *, targeted: Iterable[Id] = ()) -> campaign_answers.CampaignReport:
+        """A campaign's size, its reach beyond the seeds and `targeted`, and its size against threshold."""
+        return cast(campaign_answers.CampaignReport, self._ask(calls.ShowCampaign(campaign, _texts(targeted))))
+
+    def audience(
+        self, campaign: str, *, targeted: Iterable[Id] = (), min_size: int = calls.MIN_AUDIENCE
+    ) -> campaign_answers.Members:
+        return cast(campaign_answers.Members, self._ask(calls.GetAudience(campaign, _texts(targeted), min_size)))
+
+    def hold_out(
+        self, campaign: str, share: float, *, random_seed: int | None = None
+    ) -> campaign_answers.CampaignSummary:
+        """Withholds a share of the seeds, with their neighbourhoods, as controls."""
+        return cast(campaign_answers.CampaignSummary, self._ask(calls.HoldOut(campaign, share, random_seed)))
+
+    def measure(
+        self,
+        campaign: str,
+        exposures: Iterable[tuple[Id, int]],
+        conversions: Iterable[tuple[Id, int]],
+        *,
+        attribution_days: float = calls.ATTRIBUTION_DAYS,
+    ) -> campaign_answers.Measurement:
+        """Each event is a raw id and a time in epoch milliseconds."""
+        seen, bought = ([(str(device), int(ms)) for device, ms in events] for events in (exposures, conversions))
+        return cast(campaign_answers.Measurement, self._ask(calls.Measure(campaign, seen, bought, attribution_days)))
+
+    def places(self, city: str | None = None, **settings: Any) -> Places:
+        """Spatial preference between the cities held. The settings are those of `calls.GetPlaces`."""
+        return cast(Places, self._ask(calls.GetPlaces(city, **settings)))
+
+    def forget(self, ids: Iterable[Id]) -> answers.ForgetReceipt:
+        """Erases devices for good."""
+        return cast(answers.ForgetReceipt, self._ask(calls.Forget(_texts(ids))))
+
+    def export(self, device: Id) -> answers.Held:
+        """Everything held about one device."""
+        return cast(answers.Held, self._ask(calls.GetHeld(str(device))))
+
+    def inherit_erasures(self, old: "Client", *, old_secret: str, new_secret: str) -> int:
+        """Erases here whatever was forgotten under an earlier secret. Neither secret leaves this process."""
+        before, after = Secret(old_secret), Secret(new_secret)
+        erasures = cast(answers.ErasureList, old._ask(calls.GetErasures()))
+        if erasures.secret != before.fingerprint:
+            raise GeosimError("The old secret is not the one that the old store was made with.")
+        blocks = after.devices.adopt(bytes.fromhex("".join(erasures.blocks)), before.devices)
+        inherited = answers.ErasureList(after.fingerprint, blocks.hex(" ", 16).split())
+        return cast(int, self._ask(calls.InheritErasures(inherited)))
+
+
+def _texts(ids: Iterable[Id]) -> list[str]:
+    # One string is one id, not an id for each of its characters.
+    return [str(ids)] if isinstance(ids, Id) else list(map(str, ids))

@@ -1,0 +1,112 @@
+"""Answers users' calls, in the same way on an embedded store and on any worker of a cluster."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from geosim.scoring.arrays import Keys, distinct
+from geosim.scoring.explain import explain
+from geosim.scoring.network import MOST_ENTRIES, TooLargeError, neighbours
+from geosim.streams.model import answers, calls
+from geosim.streams.model.campaign_answers import Explanation, SharedLocation
+from geosim.streams.model.entries import Model
+from geosim.streams.model.keys import key_text, key_texts, parse_key
+from geosim.streams.outputs.lists import packed_lists
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.service import campaigns, exporting, forgetting, measuring, monitoring, uploading
+from geosim.streams.service.checks import checked_ids, checked_model, checked_query
+from geosim.streams.service.node import Node
+
+
+async def answer(node: Node, call: calls.Call) -> object:
+    try:
+        return await _answer(node, call)
+    except TooLargeError:
+        raise GeosimError(f"That makes more than {MOST_ENTRIES:,} links: use fewer seeds, or a lower top.") from None
+
+
+async def _answer(node: Node, call: calls.Call) -> object:
+    match call:
+        case calls.GetStatus():
+            return await node.status()
+        case calls.GetKeys():
+            return key_texts(_keys(node, call.ids))
+        case calls.GetNeighbours():
+            return await neighbour_lists(node, call)
+        case calls.Explain():
+            return await _explain(node, call)
+        case calls.UseModel():
+            await node.write([node.control.winning(Model(checked_model(call.weights), version=(node.clock(), 0)))])
+            return node.control.model
+        case calls.ListCampaigns():
+            return [campaigns.summary(node, campaign) for campaign in node.control.campaigns]
+        case calls.SeedCampaign():
+            return await campaigns.seed(node, call)
+        case calls.UploadSeeds():
+            return await uploading.upload(node, call)
+        case calls.GetLinkedSeeds():
+            return await monitoring.linked_seeds(node, call.campaign)
+        case calls.UnseedCampaign():
+            return await campaigns.unseed(node, call)
+        case calls.DeleteCampaign():
+            return await campaigns.delete(node, call)
+        case calls.ShowCampaign():
+            return await campaigns.show(node, call)
+        case calls.GetAudience():
+            return await campaigns.members(node, call)
+        case calls.ExportAudience():
+            found = await campaigns.members(node, calls.GetAudience(call.campaign, min_size=call.min_size))
+            return exporting.csv_text(found.members)
+        case calls.HoldOut():
+            return await measuring.hold_out(node, call)
+        case calls.Measure():
+            return await measuring.measure(node, call)
+        case calls.GetPlaces():
+            from geosim.streams.service.places import places
+
+            return await places(node, call)
+        case calls.Forget():
+            return await forgetting.forget(node, call.ids)
+        case calls.GetHeld():
+            return await forgetting.held(node, call.id)
+        case calls.GetErasures():
+            return answers.ErasureList(node.settings.secret, node.control.erasure_blocks())
+        case calls.InheritErasures():
+            return await forgetting.inherit(node, call.erasures)
+        case calls.GetOverview():
+            return await monitoring.overview(node)
+        case calls.GetUpdates():
+            return await monitoring.recent(node)
+        case calls.GetAudit():
+            return node.audit.latest()
+    raise NotImplementedError(type(call))
+
+
+def _keys(node: Node, ids: Sequence[str]) -> Keys:
+    return node.secret.devices.keys(checked_ids(ids))
+
+
+async def neighbour_lists(node: Node, call: calls.GetNeighbours) -> list[answers.Neighbours]:
+    query = checked_query(call.metric, call.timing, call.top)._replace(model=node.control.model)
+    asked = _devices(node, call)
+    seeds = distinct(np.array(asked, np.uint64))
+    ranking, _ = await neighbours(await node.graph(), seeds, query, MOST_ENTRIES)
+    lists = dict(zip(seeds.tolist(), packed_lists(ranking, query.metric), strict=True))
+    return [answers.Neighbours(key_text(key), query.metric, lists[key].tied, lists[key].entries()) for key in asked]
+
+
+async def _explain(node: Node, call: calls.Explain) -> Explanation:
+    query = checked_query(call.metric, call.timing, 0)._replace(model=node.control.model)
+    if len(pair := _devices(node, call)) != 2:
+        raise GeosimError("A link is between two devices: give two ids or keys.")
+    strength, reasons = await explain(await node.graph(), np.array(pair[:1], np.uint64), pair[1], query)
+    locations = [
+        SharedLocation(key_text(reason.location), None if query.timing == "any" else reason.period, *reason[2:])
+        for reason in reasons
+    ]
+    return Explanation(key_text(pair[0]), key_text(pair[1]), query.metric, query.timing, strength, locations)
+
+
+def _devices(node: Node, call: calls.GetNeighbours | calls.Explain) -> list[int]:
+    """Keys need no secret, so a store that was opened without its own can still answer for them."""
+    return [*(_keys(node, call.ids).tolist() if call.ids else []), *map(parse_key, call.keys)]

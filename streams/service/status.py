@@ -1,0 +1,37 @@
+"""The status of a whole store or cluster, from the reports of all its shards."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from geosim.streams.model.answers import Status
+from geosim.streams.model.settings import Settings, window_text
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.store.control import Control
+from geosim.streams.store.shards import ShardReport
+
+
+def summarise(
+    shards: Sequence[ShardReport], control: Control, settings: Settings, lag: int = 0, notices: Iterable[str] = ()
+) -> Status:
+    exchanges: dict[str, Counter[str]] = {}
+    for shard in shards:
+        for name, counts in shard.exchanges.items():
+            exchanges.setdefault(name, Counter()).update(counts)
+    total = sum(exchanges.values(), Counter[str]())
+    censuses = [shard.census for shard in shards]
+    return Status(
+        read=total.total(),
+        accepted=total[Verdict.ACCEPT.label],
+        dropped={reason.label: total[reason.label] for reason in Verdict if reason and total[reason.label]},
+        devices=sum(census.devices for census in censuses),
+        locations=sum(census.locations for census in censuses),
+        edges=sum(census.edges for census in censuses),
+        visits=sum(census.visits for census in censuses),
+        lag=lag,
+        crowded_locations=sum(len(census.crowded) for census in censuses),
+        over_limit_devices=sum(len(census.over_limit) for census in censuses),
+        seeds=sum(len(control.seeds(campaign)) for campaign in control.campaigns),
+        window=window_text(settings.window),
+        exchanges={name: dict(counts) for name, counts in sorted(exchanges.items()) if counts},
+        notices=list(notices),
+    )

@@ -1,0 +1,122 @@
+"""The network as scoring reads it: each read goes to the hosts of the shards that own its keys."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Literal, Protocol, TypeVar
+
+import msgspec
+import numpy as np
+
+from geosim.scoring.arrays import NO_KEYS, Keys, distinct
+from geosim.scoring.slots import Span
+from geosim.scoring.visits import Visits
+from geosim.streams.model.frames import Kind, first_keys
+from geosim.streams.store import touched
+from geosim.streams.store.census import Census
+from geosim.streams.store.touched import Touched
+
+T = TypeVar("T")
+Question = Literal["rows", "visitors", "popularity", "history", "holders", "city_flows"]
+
+
+class Read(msgspec.Struct):
+    question: Question
+    keys: dict[int, Keys]
+    """By partition."""
+    span: Span
+    kind: Kind = Kind.PROFILE
+    timing: str = "any"
+    min_visits: int = 0
+
+
+class Survey(msgspec.Struct):
+    census: Census
+    cursor: int
+    touched: Touched | None
+
+
+class Host(Protocol):
+    """Whoever has some of the shards. It raises `UnavailableError` for one that it cannot answer for."""
+
+    async def read(self, read: Read) -> dict[int, Visits]: ...
+
+    async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]: ...
+
+
+class ShardedGraph:
+    """A `scoring.network.Graph` for one span, with the recounts as they stood when it was opened."""
+
+    def __init__(self, hosts: Sequence[Host], span: Span, surveys: Sequence[Survey]) -> None:
+        self._hosts = hosts
+        self.span = span
+        censuses = [survey.census for survey in surveys]
+        self.devices = sum(census.devices for census in censuses)
+        self.over_limit = np.concatenate([census.over_limit for census in censuses])
+        self.crowded = np.concatenate([census.crowded for census in censuses])
+        self.stamps = [census.stamp for census in censuses]
+        self.cursors = [survey.cursor for survey in surveys]
+        known = [survey.touched for survey in surveys if survey.touched is not None]
+        self.touched = touched.join(known) if len(known) == len(surveys) else None
+        """The keys touched since the cursors that it was opened with, or None for any."""
+
+    @classmethod
+    async def open(cls, hosts: Sequence[Host], span: Span, cursors: Sequence[int] = ()) -> "ShardedGraph":
+        """`hosts` has the host of each partition."""
+        since = dict(enumerate(cursors or [-1] * len(hosts)))
+        return cls(hosts, span, await _scatter(hosts, since, lambda host, part: host.survey(part)))
+
+    async def profiles(self, devices: Keys, timing: str) -> Visits:
+        return await self._read(Read("rows", self._split(devices), self.span, Kind.PROFILE, timing))
+
+    async def visitors(self, locations: Keys, timing: str) -> Visits:
+        return await self._read(Read("visitors", self._split(locations), self.span, Kind.VISITOR, timing))
+
+    async def popularity(self, locations: Keys, timing: str) -> Visits:
+        return await self._read(Read("popularity", self._split(locations), self.span, Kind.VISITOR, timing))
+
+    async def seen_at(self, locations: Keys) -> Keys:
+        """The devices seen at any of these locations, crowded or not."""
+        return distinct((await self._read(Read("rows", self._split(locations), self.span, Kind.VISITOR))).other)
+
+    async def seen_on(self, publishers: Keys, partitions: Iterable[int] | None = None) -> Keys:
+        """The devices, of some partitions or all, seen on any of these publishers. It takes a scan."""
+        keys = dict.fromkeys(range(len(self._hosts)) if partitions is None else partitions, publishers)
+        return distinct((await self._read(Read("holders", keys, self.span, Kind.PUBLISHER))).key)
+
+    async def history(self, devices: Keys, kind: Kind = Kind.PROFILE) -> Visits:
+        """Every row still held for these devices, with its slot."""
+        return await self._read(Read("history", self._split(devices), Span(), kind))
+
+    async def city_flows(self, min_visits: int) -> tuple[Visits, Visits]:
+        """Records, and devices, by origin and destination, as `origin_flows` gives them. It takes a scan."""
+        everywhere = dict.fromkeys(range(len(self._hosts)), NO_KEYS)
+        flows = (await self._read(Read("city_flows", everywhere, self.span, Kind.CITY, min_visits=min_visits))).folded()
+        return flows.where(flows.slot == 0), flows.where(flows.slot == 1).timed("any")
+
+    def _split(self, keys: Keys) -> dict[int, Keys]:
+        bounds = [*keys.searchsorted(first_keys(len(self._hosts))).tolist(), len(keys)]
+        return {number: keys[low:high] for number, (low, high) in enumerate(pairwise(bounds)) if low < high}
+
+    async def _read(self, read: Read) -> Visits:
+        def ask(host: Host, keys: dict[int, Keys]) -> Awaitable[dict[int, Visits]]:
+            return host.read(msgspec.structs.replace(read, keys=keys))
+
+        return Visits.join(await _scatter(self._hosts, read.keys, ask))
+
+
+A = TypeVar("A")
+
+
+async def _scatter(
+    hosts: Sequence[Host], questions: Mapping[int, T], ask: Callable[[Host, dict[int, T]], Awaitable[dict[int, A]]]
+) -> list[A]:
+    """One call to each host that has a part in the questions. The answers come in partition order."""
+    parts: dict[Host, dict[int, T]] = {}
+    for partition, question in questions.items():
+        parts.setdefault(hosts[partition], {})[partition] = question
+    calls = [ask(host, part) for host, part in parts.items()]
+    # A lone host is awaited directly, so that the embedded engine needs no event loop.
+    replies = [await calls[0]] if len(calls) == 1 else await asyncio.gather(*calls) if calls else []
+    answers = {partition: answer for reply in replies for partition, answer in reply.items()}
+    return [answers[partition] for partition in questions]

@@ -1,0 +1,50 @@
+"""One shard's part in each read of `streams.store.graph`."""
+
+import asyncio
+from collections.abc import Callable
+
+from geosim.scoring.arrays import Keys, among
+from geosim.scoring.guards import Limits
+from geosim.scoring.places.flows import origin_flows
+from geosim.scoring.visits import Visits
+from geosim.streams.runtime.tasks import breathe
+from geosim.streams.store.erasures import Erasures
+from geosim.streams.store.graph import Read
+from geosim.streams.store.shard import Shard
+
+_QUICK_KEYS = 100
+
+
+async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limits: Limits) -> Visits:
+    async def scanned(pick: Callable[[list[Visits]], Visits]) -> Visits:
+        found = []
+        with shard.scan(read.kind, read.span, erasures) as scan:
+            for parts in scan:
+                found.append(pick(parts))
+                await breathe()
+        return Visits.join(found)
+
+    if read.question == "holders":
+        return await scanned(lambda parts: Visits.under("any", [part.where(among(part.other, keys)) for part in parts]))
+    if read.question == "city_flows":
+        return (await scanned(lambda parts: _flows(Visits.under("any", parts), read.min_visits))).folded()
+
+    if read.question == "visitors":
+        keys = keys[~among(keys, shard.state.census.crowded)]
+    parts = shard.read(read.kind, keys, read.span, erasures)
+    rows = Visits.merge(parts) if read.question == "history" else Visits.under(read.timing, parts)
+    if read.question == "popularity":
+        rows = rows.degrees()
+    elif read.question == "visitors" and sum(map(len, parts)) > limits.location_devices:
+        # A location may have grown crowded since the recount.
+        crowded = limits.crowded(rows if read.timing == "any" else Visits.under("any", parts))
+        rows = rows.where(~among(rows.key, crowded))
+    if len(keys) > _QUICK_KEYS:
+        await asyncio.sleep(0)
+    return rows
+
+
+def _flows(visits: Visits, min_visits: int) -> Visits:
+    """Records in slot 0, and devices in slot 1."""
+    records, devices = origin_flows(visits, min_visits)
+    return Visits.join([records, Visits(devices.key, devices.other, devices.slot + 1, devices.count)])

@@ -1,0 +1,121 @@
+"""The shards that one process holds: what goes into them, their upkeep, and the answers that come out."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from geosim.scoring.guards import Limits
+from geosim.scoring.slots import Span
+from geosim.scoring.visits import Visits
+from geosim.streams.model.entries import Erasure
+from geosim.streams.model.frames import Frame, Position
+from geosim.streams.model.keys import key_text
+from geosim.streams.runtime.errors import UnavailableError
+from geosim.streams.store.census import Census
+from geosim.streams.store.control import Control
+from geosim.streams.store.disk.runs import due_to_merge
+from geosim.streams.store.graph import Read, Survey
+from geosim.streams.store.reads import answer
+from geosim.streams.store.shard import Choice, Shard
+
+MEMORY_ROWS = 4_000_000
+"""The shards of one process share this many rows in memory, 28 bytes each, between checkpoints."""
+
+
+class ShardReport(msgspec.Struct):
+    offset: int
+    census: Census
+    settled: bool
+    """The census is of the shard as it is now, and no refusal is waiting to become an erasure."""
+    marks: dict[str, Position]
+    skipped: dict[str, int]
+    exchanges: dict[str, dict[str, int]]
+
+
+class Shards:
+    """A `streams.store.graph.Host`."""
+
+    def __init__(self, control: Control, limits: Limits, span: Callable[[], Span]) -> None:
+        self._control = control
+        self._limits = limits
+        self._span = span
+        self.held: dict[int, Shard] = {}
+        self.recovering: set[int] = set()
+        """These are held but behind their logs, and answer nothing."""
+
+    def apply(self, partition: int, frame: Frame, offset: int) -> None:
+        shard = self.held[partition]
+        shard.apply(frame, offset)
+        # Shards fill at one rate, so their limits differ a little, or all would stop to save at once.
+        if shard.unsaved_rows >= MEMORY_ROWS / len(self.held) * (1 - partition % 8 / 32):
+            shard.digest(self._control.erasures)  # An embedded window moves with the newest row.
+            self.checkpoint(shard)
+
+    def checkpoint(self, shard: Shard) -> None:
+        shard.checkpoint(self._span(), self._control.erasures)
+
+    def release(self, partition: int) -> None:
+        """Saves a shard and closes it."""
+        self.checkpoint(self.held[partition])
+        self.held.pop(partition).close()
+        self.recovering.discard(partition)
+
+    def retractions(self) -> list[Erasure]:
+        """The erasures that refusals have earned, until the control log has them."""
+        erasures = self._control.erasures
+        due: list[tuple[int, int]] = []
+        for shard in self.held.values():
+            shard.digest(erasures)
+            if shard.refusing:
+                shard.settle(self._span(), erasures)
+                shard.state.retractions = erasures.missing(shard.state.retractions)
+                due += shard.state.retractions.items()
+        return [Erasure(key_text(device), version=(slot, 0)) for device, slot in due]
+
+    def is_counted(self, shard: Shard) -> bool:
+        return shard.state.census.stamp == shard.stamp(self._span(), self._control.erasures, self._limits)
+
+    async def recount(self, shard: Shard) -> None:
+        if not self.is_counted(shard):
+            await shard.recount(self._span(), self._control.erasures, self._limits)
+
+    async def merge(self, shard: Shard, due: Choice = due_to_merge) -> None:
+        await shard.merge(self._span(), self._control.erasures, due)
+
+    async def purge(self, shard: Shard, now_ms: int) -> None:
+        """Takes expired and erased rows off the disk, if there can be any."""
+        span, erasures = self._span(), self._control.erasures
+        if shard.state.purged != (span.first, erasures.version):
+            shard.checkpoint(span, erasures)
+            await shard.merge(span, erasures, list)
+            shard.reclaim()
+        shard.state.purged, shard.state.purged_at = (span.first, erasures.version), now_ms
+
+    async def read(self, read: Read) -> dict[int, Visits]:
+        found = {}
+        for partition, keys in read.keys.items():
+            found[partition] = await answer(self._ready(partition), read, keys, self._control.erasures, self._limits)
+        return found
+
+    async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]:
+        shards = {partition: self._ready(partition) for partition in cursors}
+        return {
+            partition: Survey(shard.state.census, shard.touched.cursor, shard.touched.since(cursors[partition]))
+            for partition, shard in shards.items()
+        }
+
+    def report(self, partition: int) -> ShardReport:
+        shard = self._ready(partition)
+        state = shard.state
+        state.ledger.expire(self._span().first)
+        settled = self.is_counted(shard) and not shard.refusing
+        ledger = state.ledger
+        return ShardReport(state.offset, state.census, settled, dict(ledger.marks), ledger.skipped, ledger.totals())
+
+    def _ready(self, partition: int) -> Shard:
+        if partition in self.recovering:
+            raise UnavailableError(f"Partition {partition} is recovering: try again shortly.")
+        if partition not in self.held:
+            raise UnavailableError(f"Partition {partition} is moving between workers: try again shortly.")
+        self.held[partition].digest(self._control.erasures)
+        return self.held[partition]

@@ -1,0 +1,58 @@
+"""Events of any form as columns: what the readers give and the rules take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geosim.scoring.arrays import Ints, Mask
+from geosim.streams.wall.columns.texts import Coded, Texts
+from geosim.streams.wall.columns.values import Numbers, Scalar, is_null, number
+
+FINE, CELLULAR, IMPOSSIBLE = range(3)
+Area = tuple[str, str, str]
+"""The names of a city, its state and its country."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Events:
+    """A column that is None is absent from every row."""
+
+    flat: bool
+    malformed: Mask
+    stance: NDArray[np.uint8]
+    device: Texts
+    """Canonical ids."""
+    time: Numbers
+    ip: Texts | None = None
+    ipv6: Texts | None = None
+    place: Texts | None = None
+    coordinates: tuple[Numbers, Numbers] | None = None
+    connection: NDArray[np.uint8] | None = None
+    """What `connection` gives."""
+    truncated: Mask | None = None
+    test: Mask | None = None
+    count: Numbers | None = None
+    exchange: Coded | None = None
+    publisher: Coded | None = None
+    position: tuple[Numbers, Numbers] | None = None
+    """Coordinates, even those derived from the address: they are no place, but they do tell the city."""
+    areas: Callable[[Ints], list[Area]] | None = None
+    """Of some rows."""
+
+
+def connection(kind: Scalar) -> int:
+    """Sorts OpenRTB's connection types, which first-party events also spell out."""
+    if is_null(kind):
+        return FINE
+    if (code := number(kind)) > -np.inf:
+        return CELLULAR if 3 <= code <= 7 else FINE
+    word = str(kind).strip().lower()
+    if word.startswith(("cell", "mobile", "carrier", "2g", "3g", "4g", "5g", "lte")):
+        return CELLULAR
+    return FINE if word in ("wifi", "wi-fi", "ethernet", "unknown", "connection_unknown") else IMPOSSIBLE
+
+
+def exchange_name(given: object) -> str:
+    return "" if is_null(given) else str(given).strip().lower()

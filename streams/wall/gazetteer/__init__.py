@@ -1,0 +1,1 @@
+"""The world's cities, by position and by name."""

@@ -1,0 +1,1 @@
+"""From canonical ids, locations and publishers to keyed hashes."""

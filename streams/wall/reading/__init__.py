@@ -1,0 +1,1 @@
+"""From JSON records to columns of events."""

@@ -1,0 +1,120 @@
+"""Flat sightings as event columns, from the columns of a table or from JSON objects."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geosim.scoring.arrays import Mask
+from geosim.streams.wall.columns.events import Events, connection
+from geosim.streams.wall.columns.texts import Coded, Texts
+from geosim.streams.wall.columns.values import UNREADABLE, Numbers, blanks, is_null, numbers, objects, per_value
+from geosim.streams.wall.reading.fields import INCIDENTAL, SIGNALS
+from geosim.streams.wall.rules import ids, privacy
+from geosim.streams.wall.rules.devices import devices
+
+Columns = Mapping[str, Any]
+"""By field: an array of Python values, or of floats for a numeric field. The TEXT fields hold only strings."""
+SPANS, CODED = ("device_id", "ip", "ipv6"), ("place", "exchange", "publisher")
+"""These may be `Texts` instead, and these `Coded`."""
+TEXT = {*SPANS, *CODED, *INCIDENTAL}
+_GROUPING = re.compile(r"(?<=\d)[,'\s](?=\d{3}(?!\d))")
+
+
+def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | None) -> Events:
+    rows = len(time)
+    stance = np.zeros(rows, np.uint8)
+    if signals := [name for name in SIGNALS if name in columns]:
+        values = list(zip(*(columns[name].tolist() for name in signals), strict=True))
+        stance = per_value(lambda row: privacy.stance(zip(signals, row, strict=True), vendor), values, np.uint8)
+        privacy.settle(stance, columns.get("consent", blanks(rows)).__getitem__, vendor)
+    texts = {field: Texts.of(columns[field]) for field in SPANS if field in columns}
+    coded = {field: Coded.of(columns[field]) for field in CODED if field in columns}
+    events = Events(
+        flat=True,
+        malformed=malformed,
+        stance=stance,
+        device=devices(texts["device_id"]) if "device_id" in texts else Texts.blank(rows),
+        time=time,
+        ip=texts.get("ip"),
+        ipv6=texts.get("ipv6"),
+        exchange=coded.get("exchange"),
+        publisher=coded.get("publisher"),
+    )
+    if "place" in columns:
+        events.place = Texts.of(list(map(_place, coded["place"].values)))[coded["place"].codes]
+    if "lat" in columns or "lon" in columns:
+        lat, lon = (degrees(columns.get(name, np.full(rows, np.nan))) for name in ("lat", "lon"))
+        events.coordinates = events.position = lat, lon
+    if "city" in columns:
+        parts = [columns.get(name, blanks(rows)) for name in ("city", "state", "country")]
+        events.areas = lambda some: list(zip(*(map(str, part[some].tolist()) for part in parts), strict=True))
+    if "connectiontype" in columns:
+        events.connection = per_value(connection, columns["connectiontype"], np.uint8)
+    if "count" in columns:
+        events.count = _tidied(columns["count"], lambda text: _GROUPING.sub("", text))
+    return events
+
+
+def columns_of(rows: Sequence[dict[str, Any]]) -> tuple[dict[str, NDArray[Any]], Mask]:
+    """The columns of JSON objects whose keys are fields, and which objects have an impossible shape."""
+    malformed = np.zeros(len(rows), bool)
+    return {
+        field: column_of(field, [row.get(field) for row in rows], malformed) for field in set().union(*rows)
+    }, malformed
+
+
+def column_of(field: str, values: list[Any], malformed: Mask) -> NDArray[np.object_]:
+    """A field's column from any Python values. Rows of an impossible shape are marked in `malformed`."""
+    fit = {str} if field in TEXT else {str, int, float, bool, type(None)}
+    if not set(map(type, values)) <= fit:
+        for at, value in enumerate(values):
+            if type(value) not in fit:
+                text = _text(field, value)
+                if field in INCIDENTAL:
+                    text = text or ""
+                # Coordinates may never be read, so the rules decide whether theirs matters.
+                values[at] = "unreadable" if text is None else text
+                malformed[at] |= text is None and field not in ("lat", "lon")
+    return objects(values)
+
+
+def time_values(columns: Columns, rows: int) -> NDArray[Any]:
+    """The `ts` column, joined to a `date` column where it holds only a time of day."""
+    times: NDArray[Any] = columns.get("ts", blanks(rows))
+    if "date" not in columns:
+        return times
+    return objects(
+        [
+            date if is_null(time) else f"{date} {time}" if re.match(r"\s*\d\d?:\d", str(time)) else time
+            for date, time in zip(columns["date"], times, strict=True)
+        ]
+    )
+
+
+def _text(field: str, value: object) -> str | None:
+    if value is None or value != value:  # a data frame's NaN
+        return ""
+    if isinstance(value, list):
+        return str(value) if field == "gpp_sid" else None
+    whole = type(value) is int or (isinstance(value, float) and value.is_integer() and abs(value) < 2**53)
+    return f"{value:.0f}" if whole and isinstance(value, float) else str(value) if whole else None
+
+
+def _place(text: str) -> str:
+    return ids.opaque(text) or ""
+
+
+def degrees(values: NDArray[Any]) -> Numbers:
+    """Degrees have no thousands, so a comma can only be the decimal mark."""
+    return _tidied(values, lambda text: text.replace(",", ".").replace("\u2212", "-"))
+
+
+def _tidied(values: NDArray[Any], tidy: Callable[[str], str]) -> Numbers:
+    result = numbers(values)
+    if (odd := result == UNREADABLE).any():
+        result = result.copy()
+        result[odd] = numbers([tidy(str(value)) for value in values[odd]])
+    return result

@@ -1,0 +1,92 @@
+"""One canonical text for each device id."""
+
+import hashlib
+import re
+
+from geosim.streams.wall.columns.values import NULLS
+from geosim.streams.wall.rules import limits
+
+ZERO_UUID = "00000000-0000-0000-0000-000000000000"
+
+_WORDS = NULLS | {"undefined", "unknown", "(null)", "true", "false", "-1", "?", "--", "empty", "optout"}
+_WORDS |= {"ifa", "idfa", "gaid", "aaid", "adid", "maid", "device_id", "advertising_id", "total"}
+_JUNK = re.compile(
+    r"[$#]?\{.*\}|\[.*\]|<.*>|%.*%|__.*__|##.*##|@.*@|\$[A-Z_]+\$?|(%24)?%[57][Bb].*"  # unfilled macros
+    r"|[-`*=_.?]+"  # rules and blanks
+    r"|\d[.,]\d+[Ee]\+\d+|#[A-Z/0]+[!?]"  # what a spreadsheet leaves of a long number or a formula
+)
+_UNPRINTABLE = re.compile("[\x00-\x08\ud800-\udfff\ufffd]")
+_UUID = re.compile(r"\{?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})\}?")
+NAMESPACES = ("dpidsha1:", "dpidmd5:", "buyeruid:", "userid:")
+_HASHES = {"dpidsha1": ("sha1", re.compile("[0-9a-f]{40}")), "dpidmd5": ("md5", re.compile("[0-9a-f]{32}"))}
+
+
+def canonical_device(text: str) -> str | None:
+    """The form that is hashed, or None for no usable id. Namespaced ids (`buyeruid:…`) may be given too."""
+    text = text.strip()
+    lower = text.lower()
+    if len(text) >= 32 and (uuid := _UUID.fullmatch(lower)):
+        canonical = "-".join(uuid.groups())
+        return None if canonical == ZERO_UUID or lower in _PLACEHOLDERS else canonical
+    if ":" in text:
+        kind, _, value = text.partition(":")
+        if kind.lower() in _HASHES:
+            return hashed_id(kind.lower(), value)
+        if kind.lower() == "buyeruid":
+            return cookie_id("buyeruid", value)
+        if kind.lower() == "userid" and ":" in value:
+            exchange, _, value = value.partition(":")
+            return None if _UNPRINTABLE.search(exchange) else cookie_id(f"userid:{exchange.lower()}", value)
+    # A short run of zeros is somebody's row number, not a blanked id.
+    if lower in _PLACEHOLDERS or (is_zeroed(text) and (len(text) >= 16 or "-" in text)):
+        return None
+    return opaque(text)
+
+
+def device_forms(canonical: str) -> list[str]:
+    """The id, then each hashed form under which the same IFA may arrive."""
+    if canonical.startswith(NAMESPACES):
+        return [canonical]
+    return [canonical, *(f"{kind}:{digest}" for kind in _HASHES for digest in _digests(kind, canonical))]
+
+
+def opaque(text: str) -> str | None:
+    """An id that means nothing to us, less its padding; None for a macro or a word such as `null`."""
+    text = text.strip()
+    if len(text) > limits.ID_CHARS or text.lower() in _WORDS:
+        return None
+    return text if text.isalnum() or not (_JUNK.fullmatch(text) or _UNPRINTABLE.search(text)) else None
+
+
+def ifa_id(text: str) -> str | None:
+    """An IFA is spelled as a flat id is, but zeros of any length are none, nor can it claim a namespace."""
+    device = None if is_zeroed(text) else canonical_device(text)
+    return None if device is None or device.startswith(NAMESPACES) else device
+
+
+def hashed_id(kind: str, text: str) -> str | None:
+    digest = text.strip().lower()
+    return f"{kind}:{digest}" if _HASHES[kind][1].fullmatch(digest) and digest not in _PLACEHOLDERS else None
+
+
+def cookie_id(namespace: str, text: str) -> str | None:
+    value = opaque(text)
+    if value is None or is_zeroed(value) or value.lower() in _PLACEHOLDERS:
+        return None
+    return f"{namespace}:{value}"
+
+
+def is_zeroed(text: str) -> bool:
+    return not text.strip("0-{} \t\r\n") and "0" in text
+
+
+def _digests(kind: str, ifa: str) -> list[str]:
+    spellings = [ifa, ifa.replace("-", "")] if _UUID.fullmatch(ifa) else [ifa]
+    cased = dict.fromkeys(form for text in spellings for form in (text, text.lower(), text.upper()))
+    return [hashlib.new(_HASHES[kind][0], form.encode(), usedforsecurity=False).hexdigest() for form in cased]
+
+
+_PLACEHOLDERS = {"0" * 32, "0" * 40} | {
+    digest for kind in _HASHES for blank in (ZERO_UUID, "", "0", "null") for digest in _digests(kind, blank)
+}
+"""Hex that looks like an id and is shared by everyone without one."""

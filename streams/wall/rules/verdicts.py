@@ -1,0 +1,162 @@
+"""The verdicts. Every event passes through `Rules.judge`, whatever its form or source."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geosim.scoring.arrays import Keys, Mask
+from geosim.scoring.slots import SLOT_MS, UNDATED
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.wall.columns.events import CELLULAR, IMPOSSIBLE, Area, Events, exchange_name
+from geosim.streams.wall.columns.texts import Coded, Texts
+from geosim.streams.wall.columns.values import UNREADABLE, Numbers
+from geosim.streams.wall.rules import addresses, cities, limits, places
+from geosim.streams.wall.rules.privacy import Stance
+
+FUTURE_MS = 600_000
+_NAME = re.compile(r"[\w .&+-]{0,40}")
+_ID_LIKE = re.compile(r"(.*\d){5}|.*\d\.\d|.*(?=[a-f]*\d)[0-9a-f]{8}")
+
+
+@dataclass(slots=True)
+class Judged:
+    """Events with their verdicts, and still with raw ids: this never leaves the wall except by `check`."""
+
+    offset: NDArray[np.int64]
+    verdict: NDArray[np.uint8]
+    refusal: Mask
+    device: Texts
+    location: Texts
+    time: Numbers
+    """Epoch milliseconds; NaN if undated."""
+    slot: NDArray[np.int32]
+    count: NDArray[np.uint32]
+    publisher: Coded
+    city: Keys
+    exchange: Coded
+    """Names that are fit for counters."""
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], order: NDArray[np.intp]) -> Self:
+        """The rows of all the parts, rearranged by `order`."""
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
+        joined: list[Any] = [getattr(some[0], "join", np.concatenate)(some) for some in columns]
+        return cls(*(column[order] for column in joined))
+
+
+class Rules:
+    def __init__(self, settings: WallSettings) -> None:
+        self.settings = settings
+        self._allowed = set(map(exchange_name, settings.exchanges))
+        self._ranges = addresses.Ranges(settings.excluded_ranges) if settings.excluded_ranges else None
+        self._sensitive = places.SensitivePlaces(settings.sensitive_places) if settings.sensitive_places else None
+        self.reads_places = settings.location == "cell" or bool(self._sensitive and self._sensitive.has_areas)
+        self.reads_coordinates = self.reads_places or settings.cities
+
+    def unread(self, given: Collection[str]) -> Collection[str]:
+        """Which fields of a table with these can be left alone."""
+        return () if self.settings.cities else ("city", "state")
+
+    def named_city(self, area: Area) -> int:
+        return cities.named_city(area)
+
+    def judge(self, events: Events, offset: NDArray[np.int64], arrival: NDArray[np.int64] | int) -> Judged:
+        """`arrival` is when the events were received, in epoch milliseconds."""
+        time = events.time
+        location, located = self.locate(events)
+        blank = Coded.same("", len(time))
+        exchange = blank if events.exchange is None else events.exchange.mapped(exchange_name)
+        count = np.ones(len(time)) if events.count is None else np.nan_to_num(events.count, nan=1)
+        malformed = events.malformed | (time == UNREADABLE) | (located == Verdict.MALFORMED.value)
+        malformed |= (count < 1) | (count > limits.COUNT) | (count != np.floor(count))
+        excluded = self._excluded(events, location)
+        if self._allowed:
+            excluded |= ~exchange.each(self._allowed.__contains__, bool)
+        if events.connection is not None:
+            malformed |= events.connection == IMPOSSIBLE
+        known = events.device.given
+        reasons: dict[Verdict, Any] = {
+            Verdict.MALFORMED: malformed,
+            Verdict.OPT_OUT: events.stance != Stance.ALLOWED.value,
+            Verdict.NO_DEVICE: ~known,
+            Verdict.NO_LOCATION: located == Verdict.NO_LOCATION.value,
+            Verdict.CELLULAR: events.connection == CELLULAR,
+            Verdict.UNROUTABLE_IP: located == Verdict.UNROUTABLE_IP.value,
+            Verdict.TRUNCATED_IP: located == Verdict.TRUNCATED_IP.value,
+            Verdict.EXCLUDED: excluded | (located == Verdict.EXCLUDED.value),
+            Verdict.TEST: False if events.test is None else events.test,
+            Verdict.FUTURE: time > arrival + FUTURE_MS,
+        }
+        verdict = np.zeros(len(time), np.uint8)
+        for reason in reversed(reasons):
+            verdict[reasons[reason]] = reason.value
+        accepted = verdict == Verdict.ACCEPT.value
+        refusal = (events.stance == Stance.REFUSED.value) & known & ~malformed
+        # A refusal reaches no further than its arrival, so a wrong date cannot bar later consent.
+        when = np.where(refusal, np.fmin(time, arrival), np.where(accepted, time, np.nan))
+        slot = np.where(when > 0, np.minimum(when / SLOT_MS, 2**31 - 1), UNDATED).astype(np.int32)
+        visits = np.where(malformed, 1, count).astype(np.uint32)
+        labels = [name if name in self._allowed or is_name(name) else "other" for name in exchange.values]
+        publisher = blank if events.publisher is None else events.publisher
+        city = np.zeros(len(time), np.uint64)
+        if self.settings.cities:
+            city = cities.cities(events, accepted, self.named_city)
+        seen = events.device, location, time, slot, visits, publisher, city
+        return Judged(offset, verdict, refusal, *seen, Coded(exchange.codes, labels))
+
+    def locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
+        """Each event's location, and the verdict on that alone."""
+        rows = len(events.time)
+        location, verdict = Texts.blank(rows), np.full(rows, Verdict.NO_LOCATION, np.uint8)
+        by_cell = self.settings.location == "cell"
+        if not by_cell:
+            if events.ip is not None:
+                location, verdict = addresses.locate(events.ip, self._ranges)
+            if events.ipv6 is not None and len(open_ := np.flatnonzero(events.ipv6.given & _useless(verdict))):
+                second, its_verdict = addresses.locate(events.ipv6[open_], self._ranges)
+                better = ~_useless(its_verdict) | (verdict[open_] == Verdict.NO_LOCATION.value)
+                location, verdict[open_[better]] = location.replaced(open_[better], second[better]), its_verdict[better]
+            if events.truncated is not None:
+                verdict[events.truncated & ~_useless(verdict)] = Verdict.TRUNCATED_IP
+        if events.place is not None:
+            placed = _useless(verdict) & events.place.given
+            location, verdict[placed] = location.replaced(placed, events.place[placed]), Verdict.ACCEPT
+        if events.coordinates is not None and (by_cell or events.flat):
+            lat, lon = events.coordinates
+            wanted = (verdict == Verdict.NO_LOCATION.value) | by_cell
+            verdict[wanted & ((lat == UNREADABLE) | (lon == UNREADABLE))] = Verdict.MALFORMED
+            if (usable := wanted & places.on_earth(lat, lon)).any():
+                cells = Texts.of(places.cells(lat[usable], lon[usable], self.settings.cell_resolution))
+                location, verdict[usable] = location.replaced(usable, cells), Verdict.ACCEPT
+        return location, verdict
+
+    def _excluded(self, events: Events, location: Texts) -> Mask:
+        excluded = np.zeros(len(location), bool)
+        if self.settings.since is not None:
+            excluded |= events.time < self.settings.since
+        if self.settings.until is not None:
+            excluded |= events.time >= self.settings.until
+        if self._sensitive:
+            # A visit to a sensitive place stays out even when its location is the address.
+            excluded |= self._sensitive.named(location)
+            if events.place is not None:
+                excluded |= self._sensitive.named(events.place)
+            if events.coordinates is not None:
+                lat, lon = events.coordinates
+                usable = places.on_earth(lat, lon)
+                excluded[usable] |= self._sensitive.cover(lat[usable], lon[usable])
+        return excluded
+
+
+def _useless(verdict: NDArray[np.uint8]) -> Mask:
+    return (verdict >= Verdict.NO_LOCATION.value) & (verdict <= Verdict.TRUNCATED_IP.value)
+
+
+def is_name(name: str) -> bool:
+    """Whether a sender's text is safe to show: short, and nothing like an id or an address."""
+    return bool(_NAME.fullmatch(name)) and not _ID_LIKE.match(name)

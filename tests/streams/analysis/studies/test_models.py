@@ -1,0 +1,54 @@
+import json
+from collections import defaultdict
+
+import pytest
+
+from geosim.scoring.network import Query, neighbours
+from geosim.streams.analysis.studies.data import from_store
+from geosim.streams.runners.embedded.engine import Engine
+from geosim.streams.runners.embedded.store import Store
+from geosim.streams.runtime.tasks import finish
+from tests.naive import SECRET, key
+
+
+def test_a_fitted_model_is_written_used_and_put_away(run, store, batch, tmp_path):
+    at = defaultdict(set)
+    for device, ip in zip(batch.device, batch.ip, strict=True):
+        at[ip].add(device)
+    device = min(max(at.values(), key=len))
+
+    def listed():
+        return run("neighbours", device, "--metric", "match", "--data", store, "--json")
+
+    shipped = listed()
+    found = run("study", "fit", "--data", store, "--out", tmp_path / "model.json", "--use", "--json")
+    assert json.loads((tmp_path / "model.json").read_text()) == found["model"]
+    assert (fitted := listed()) != shipped
+    recalls = [cut["recall"] for cut in found["thresholds"]]
+    assert recalls == sorted(recalls, reverse=True)
+    assert next(cut for cut in found["thresholds"] if cut["threshold"] == 0.5)["precision"] > 0.5
+    in_use = run("study", "same-user", "--data", store, "--json")
+
+    run("study", "use", "--shipped", "--data", store)
+    assert listed() == shipped
+    assert run("study", "same-user", "--data", store, "--model", tmp_path / "model.json", "--json") == in_use
+    run("study", "use", tmp_path / "model.json", "--data", store)
+    assert listed() == fitted
+
+
+@pytest.mark.parametrize("timing", ["any", "2h", "12h", "day"])
+def test_streamed_updates_end_at_what_a_study_scores(timing, batch, write, tmp_path):
+    engine, seeds, last = Engine(tmp_path / "store", secret=SECRET, partitions=3), sorted(set(batch.device))[:200], {}
+    rows = [",".join(map(str, row)) for row in zip(batch.device, batch.ip, batch.ts, strict=True)]
+    with Store(engine) as store:
+        store.seed("twins", seeds, metric="match", timing=timing, top=5)
+        for part in range(3):
+            store.ingest(write("device_id,ip,ts", *rows[part::3]))
+            last |= {change.update.seed: change.update.neighbours for change in finish(engine.updates())}
+        graph = from_store(engine, {}).graph
+    keys = graph.keys[[f"{one:016x}" in last for one in graph.keys.tolist()]]
+    ranking, _ = finish(neighbours(graph, keys, Query("match", timing, 5)))
+    streamed = [entry for seed in sorted(map(key, seeds)) for entry in last[seed]]
+    assert len(streamed) > 100
+    assert [int(entry.device, 16) for entry in streamed] == ranking.device.tolist()
+    assert [entry.strength for entry in streamed] == pytest.approx(ranking.strength.tolist(), rel=0.01)
