@@ -29,7 +29,7 @@ from geosim.streams.analysis.studies.inputs import read_pairs
 from geosim.streams.analysis.traffic import Traffic
 from geosim.streams.files.source import FileOptions, open_sources
 from geosim.streams.model.wall_settings import WallSettings
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from geosim.streams.wall.keys.hashing import Secret
 
 SECRET = Secret(PASSING_SECRET)
@@ -70,7 +70,7 @@ def taught(graph: MemoryGraph, egos: int) -> list[Examples]:
 
 
 def lesson(labelled: Labelled, egos: int) -> Examples:
-    return finish(examples(labelled, sample(labelled.egos, egos, chance()), "any", chance()))
+    return run_without_loop(examples(labelled, sample(labelled.egos, egos, chance()), "any", chance()))
 
 
 def cases(name: str, graph: MemoryGraph, egos: int, *, unseen: bool) -> Iterator[Case]:
@@ -83,7 +83,7 @@ def cases(name: str, graph: MemoryGraph, egos: int, *, unseen: bool) -> Iterator
 
 def scores(labelled: Labelled, egos: np.ndarray, query: Query) -> np.ndarray:
     """Each ranked ego's AUC and top-1."""
-    outcome = finish(judge(labelled, egos, query))
+    outcome = run_without_loop(judge(labelled, egos, query))
     return outcome.measures[:2, outcome.ranked]
 
 
@@ -109,7 +109,9 @@ def hashed(case: Case, model: tuple[float, ...]) -> Iterator[list[object]]:
     for bits in BITS:
         graph = MemoryGraph(Visits(visits.key, visits.other >> (64 - bits), *visits.columns[2:]).folded(), Limits())
         coarse = Labelled(graph, labelled.device, labelled.person, egos)
-        outcomes = [finish(judge(coarse, egos, Query(metric, model=model))) for metric in ("freq_min_w", "match")]
+        outcomes = [
+            run_without_loop(judge(coarse, egos, Query(metric, model=model))) for metric in ("freq_min_w", "match")
+        ]
         first = [float((one.measures[1] * one.connected).mean()) for one in outcomes]
         yield [name, bits, len(graph.by_location.fanout()[0]), int(np.median(outcomes[0].neighbours)), *first]
 
@@ -173,14 +175,14 @@ def main(arguments: list[str] | None = None) -> None:
     rows = [
         [name, *cut]
         for name, _, labelled, egos in plain
-        for cut in finish(thresholds(labelled, egos, Query("match", model=model)))
+        for cut in run_without_loop(thresholds(labelled, egos, Query("match", model=model)))
         if cut.threshold in (0.1, 0.3, 0.5, 0.8) and cut.links
     ]
     show("Thresholds", rows, "data,threshold,links,precision,recall")
     rows = [row for case in plain for row in hashed(case, model)]
     show("Share of all egos whose twin comes first", rows, "data,bits,locations,median neighbours,freq_min_w,match")
     if given.friends:
-        rows = finish(friendships(read(given.friends[0]), given.friends[1], given.egos, model))
+        rows = run_without_loop(friendships(read(given.friends[0]), given.friends[1], given.egos, model))
         show("Share that are friends", rows, "metric,anybody,all neighbours,top 10,top 1")
 
 

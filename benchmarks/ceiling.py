@@ -43,7 +43,7 @@ from geosim.streams.analysis.traffic.population import (
     owner,
 )
 from geosim.streams.analysis.traffic.schedule import HOUR_MS, LOCAL_MS, Schedule
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 
 RIVALS = 50
 """So many of an ego's other neighbours are sampled."""
@@ -175,7 +175,7 @@ def main(arguments: list[str] | None = None) -> None:
     owned = generated(given.devices, given.seed)
     egos = sample(owned.egos, OWNED_EGOS * given.egos, chance())
     paper, ours = (scores(owned, egos, Query(metric))[0] for metric in ("freq_min_w", "match"))
-    won, expected = finish(ceilings(Oracle(given.devices, given.seed), owned, egos))
+    won, expected = run_without_loop(ceilings(Oracle(given.devices, given.seed), owned, egos))
     rows: list[list[object]] = [
         [name, f"{auc:.3f}", f"{(1 - auc) / (1 - paper.mean()):.2f}", foreseen]
         for name, auc, foreseen in (

@@ -16,7 +16,7 @@ from geosim.scoring.metrics import METRICS
 from geosim.scoring.network import Query, neighbours
 from geosim.streams.analysis.traffic import Traffic
 from geosim.streams.runners.embedded.engine import Engine
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from geosim.streams.runtime.tuning import tune_process
 from tests.cluster import Cluster, until
 from tests.naive import SECRET, key
@@ -42,8 +42,11 @@ def run(bench: Bench) -> Iterator[Figure]:
     bench.geosim("ingest", file, "--data", data)
     tune_process()
     with on_core(bench.core), closing(Engine(data, secret=SECRET)) as engine:
-        graph, seeds = finish(engine.graph()), np.sort(engine.secret.devices.keys(ids))
-        took = {name: best_seconds(lambda n=name: finish(neighbours(graph, seeds, Query(n))), 2) for name in METRICS}
+        graph, seeds = run_without_loop(engine.graph()), np.sort(engine.secret.devices.keys(ids))
+        took = {
+            name: best_seconds(lambda n=name: run_without_loop(neighbours(graph, seeds, Query(n))), 2)
+            for name in METRICS
+        }
         with duckdb.connect(config={"threads": 1}) as peer:
             for statement in DUCKDB_TABLES.split(";")[:-1]:
                 peer.execute(statement, {"file": str(file)} if "$file" in statement else None)

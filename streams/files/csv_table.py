@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from geosim.streams.files import delimited
-from geosim.streams.files.ahead import ahead
 from geosim.streams.files.content import Content
 from geosim.streams.files.layout import Layout
+from geosim.streams.files.prefetch import prefetched
 from geosim.streams.files.tables import Block, Table
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.reading import fields
@@ -31,7 +31,7 @@ class CsvTable(Table):
         return next(self._blocks(iter([self._content.head_lines])), None)
 
     def blocks(self) -> Iterator[Block]:
-        return ahead(self._blocks(self._content.lines()), piped=self._content.piped)
+        return prefetched(self._blocks(self._content.lines()), piped=self._content.piped)
 
     def inspect(self, needs_location: bool) -> None:
         super().inspect(needs_location)

@@ -102,7 +102,7 @@ def _day(text: str, day_first: bool | None) -> date:
     return one.date()
 
 
-def settle(name: str, time_format: str | None, sample: Samples, whole: Callable[[], Samples]) -> bool | None:
+def is_day_first(name: str, time_format: str | None, sample: Samples, whole: Callable[[], Samples]) -> bool | None:
     """Whether the day comes first. Raises if the sample's times are ambiguous or mostly unreadable."""
     given = [(line, value) for line, value in sample if not is_null(value) and value == value]
     day_first = None

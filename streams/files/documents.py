@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 
 from geosim.scoring.arrays import Ints
-from geosim.streams.files.ahead import ahead
 from geosim.streams.files.content import Content
 from geosim.streams.files.dates import FileTimes, Samples
 from geosim.streams.files.format import SAMPLE, Format
+from geosim.streams.files.prefetch import prefetched
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.columns.texts import Bytes, Coded, Texts
 from geosim.streams.wall.columns.values import is_null
@@ -101,7 +101,7 @@ class JsonFile(Format):
 
     def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
         reader, read = Reader(rules, times, self._mapped), 0
-        for lines, texts in ahead(self.records(whole=True), piped=self._content.piped):
+        for lines, texts in prefetched(self.records(whole=True), piped=self._content.piped):
             read += len(texts.data)
             if self._is_large(read):
                 reader.scan()

@@ -65,7 +65,7 @@ class Source:
         self._seen = np.zeros(len(Verdict), np.int64)
         self._undated_rows = 0
         format.inspect(options.needs_location)
-        self._day_first = dates.settle(
+        self._day_first = dates.is_day_first(
             name, options.time_format, format.times(whole=False), lambda: format.times(whole=not piped)
         )
         self.undated = format.undated and options.time is None

@@ -61,7 +61,7 @@ class Visit(Struct):
     count: int
 
 
-class Held(Struct):
+class DeviceExport(Struct):
     """Everything stored about one id."""
 
     device: str

@@ -210,9 +210,9 @@ class Forget(Call):
     ids: list[str]
 
 
-class GetHeld(Call):
+class ExportDevice(Call):
     path = "/api/export"
-    answer = answers.Held
+    answer = answers.DeviceExport
 
     id: str
 

@@ -46,7 +46,7 @@ class Campaign(_Entry, frozen=True):
         return f"campaign/{self.name}"
 
 
-class Held(_Entry, frozen=True):
+class HoldoutEntry(_Entry, frozen=True, tag="held"):
     campaign: str
     holdout: Holdout | None = None
     groups: tuple[str, ...] = ()
@@ -102,4 +102,4 @@ class Load(_Entry, frozen=True):
         return f"load/{self.source}"
 
 
-Entry = Setup | Model | Campaign | Held | Groups | Seed | Erasure | Load
+Entry = Setup | Model | Campaign | HoldoutEntry | Groups | Seed | Erasure | Load

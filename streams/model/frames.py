@@ -87,7 +87,7 @@ def first_keys(shards: int) -> Keys:
     return np.array([((number << 32) + shards - 1) // shards << 32 for number in range(shards)], np.uint64)
 
 
-def cut(
+def to_frames(
     sightings: Sightings, source: str, start: int, end: int, *, shards: int, arrived: int, oldest: int
 ) -> Iterator[tuple[int, Frame]]:
     """Every shard's frames for the events from offset `start` up to `end`."""

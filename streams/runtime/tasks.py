@@ -52,7 +52,7 @@ async def together() -> AsyncIterator[Tasks]:
             raise tasks.failure
 
 
-async def breathe() -> None:
+async def yield_to_loop() -> None:
     """Lets other work go on between the steps of a long job. It needs no event loop.
 
     A fetch takes dozens of turns of the loop to come in and go through, and they cost little when idle.
@@ -61,7 +61,7 @@ async def breathe() -> None:
         await asyncio.sleep(0)
 
 
-def finish(steps: Coroutine[Any, Any, T]) -> T:
+def run_without_loop(steps: Coroutine[Any, Any, T]) -> T:
     """Runs one of the engine's coroutines. It needs no event loop, so it also works inside a notebook's."""
     try:
         while True:

@@ -12,7 +12,7 @@ from geosim.streams.model import calls
 from geosim.streams.model.keys import key_texts, parse_key
 from geosim.streams.model.monitoring_answers import AuditEntry
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
-from geosim.streams.service.control_writer import Keeper
+from geosim.streams.service.control_writer import ControlWriter
 from geosim.streams.wall.rules.ids import canonical_device
 
 POLLED_SECONDS = 60
@@ -27,12 +27,14 @@ class Audit:
         self._path = folder / "audit.log"
         self._quiet_until: dict[tuple[str, str], float] = {}
 
-    def record(self, node: Keeper, call: calls.Call, role: str, *, allowed: bool = True) -> None:
+    def record(self, node: ControlWriter, call: calls.Call, role: str, *, allowed: bool = True) -> None:
         """Comes before the answer: a call that cannot be recorded is not answered."""
         if call.is_open or time.monotonic() < self._quiet_until.get((call.path, role), 0):
             return
         about = call.seed if isinstance(call, calls.UploadSeeds) else call
-        ids = [call.id] if isinstance(call, calls.GetHeld) else getattr(about, "ids", getattr(about, "targeted", []))
+        ids = (
+            [call.id] if isinstance(call, calls.ExportDevice) else getattr(about, "ids", getattr(about, "targeted", []))
+        )
         # Seeds are in the control log already, and an export with --resolve asks for the key of every id in a log.
         named = [] if isinstance(about, calls.SeedCampaign | calls.UnseedCampaign | calls.GetKeys) else ids
         campaign = getattr(about, "campaign", "")
@@ -70,11 +72,11 @@ class Audit:
         return entries
 
 
-def _keys_of(node: Keeper, ids: list[str]) -> list[str]:
+def _keys_of(node: ControlWriter, ids: list[str]) -> list[str]:
     return key_texts(node.secret.devices.keys(filter(None, map(canonical_device, ids)))) if ids else []
 
 
-def _exists(node: Keeper, campaign: str) -> bool:
+def _exists(node: ControlWriter, campaign: str) -> bool:
     return bool(campaign) and campaign in node.control.campaigns
 
 

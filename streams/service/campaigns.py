@@ -59,7 +59,7 @@ def usable_keys(node: Node, ids: Sequence[str]) -> Keys:
 
 
 def summary(node: Node, campaign: str) -> campaign_answers.CampaignSummary:
-    plan, held = node.control.plan(campaign), node.control.held(campaign)
+    plan, held = node.control.plan(campaign), node.control.holdout(campaign)
     listed = len(node.control.seeds(campaign))
     return campaign_answers.CampaignSummary(campaign, plan, listed, plan.has_expired(node.clock()), held.holdout)
 

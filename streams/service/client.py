@@ -117,9 +117,9 @@ class Client(ABC):
         """Erases devices for good."""
         return cast(answers.ForgetReceipt, self._ask(calls.Forget(_texts(ids))))
 
-    def export(self, device: Id) -> answers.Held:
+    def export(self, device: Id) -> answers.DeviceExport:
         """Everything held about one device."""
-        return cast(answers.Held, self._ask(calls.GetHeld(str(device))))
+        return cast(answers.DeviceExport, self._ask(calls.ExportDevice(str(device))))
 
     def inherit_erasures(self, old: "Client", *, old_secret: str, new_secret: str) -> int:
         """Erases here whatever was forgotten under an earlier secret. Neither secret leaves this process."""

@@ -10,7 +10,7 @@ from geosim.streams.store.control import Control
 from geosim.streams.wall.keys.hashing import Secret
 
 
-class Keeper(Protocol):
+class ControlWriter(Protocol):
     @property
     def control(self) -> Control: ...
 

@@ -67,8 +67,8 @@ async def _answer(node: Node, call: calls.Call) -> object:
             return await places(node, call)
         case calls.Forget():
             return await forgetting.forget(node, call.ids)
-        case calls.GetHeld():
-            return await forgetting.held(node, call.id)
+        case calls.ExportDevice():
+            return await forgetting.export(node, call.id)
         case calls.GetErasures():
             return answers.ErasureList(node.settings.secret, node.control.erasure_blocks())
         case calls.InheritErasures():

@@ -51,7 +51,7 @@ async def inherit(node: Node, erasures: answers.ErasureList) -> int:
     return len(erasures.blocks)
 
 
-async def held(node: Node, device: str) -> answers.Held:
+async def export(node: Node, device: str) -> answers.DeviceExport:
     keys = node.secret.devices.keys(device_forms(checked_ids([device])[0]))
     graph, control = await node.graph(), node.control
 
@@ -63,7 +63,7 @@ async def held(node: Node, device: str) -> answers.Held:
         ]
 
     designs = {campaign: control.design(campaign) for campaign in control.campaigns}
-    return answers.Held(
+    return answers.DeviceExport(
         device=key_text(keys[0]),
         forgotten=bool(among(keys[:1], control.erasures.forgotten).any()),
         seed_of=[campaign for campaign in control.campaigns if among(keys, control.seeds(campaign)).any()],

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from geosim.scoring.slots import SLOT_MS, UNDATED
-from geosim.streams.files.ahead import ahead
+from geosim.streams.files.prefetch import prefetched
 from geosim.streams.files.source import FileOptions, Source
 from geosim.streams.model import frames
 from geosim.streams.model.answers import Receipt, SourceReceipt
@@ -21,7 +21,7 @@ from geosim.streams.model.settings import option_name, wall_summary
 from geosim.streams.model.sightings import Sightings, Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.service.control_writer import Keeper
+from geosim.streams.service.control_writer import ControlWriter
 from geosim.streams.wall import probation
 from geosim.streams.wall.wall import Wall
 
@@ -30,11 +30,11 @@ LINES_SHOWN = 5
 Progress = Callable[[Source], None]
 
 
-class Sink(Keeper, Protocol):
+class Sink(ControlWriter, Protocol):
     def oldest(self, arriving: Sightings) -> int:
         """The first slot of the window, once these sightings are in."""
 
-    async def deliver(self, cut: Iterable[tuple[int, frames.Frame]]) -> None: ...
+    async def deliver(self, addressed: Iterable[tuple[int, frames.Frame]]) -> None: ...
 
 
 async def load(
@@ -59,7 +59,7 @@ async def _load_one(
         return msgspec.structs.replace(entry.receipt, sources=again)
 
     tally, start, malformed = _Tally(), 0, 0
-    for sightings in ahead(source.sightings(Wall(sink.secret, wall), sink.clock()), piped=source.piped):
+    for sightings in prefetched(source.sightings(Wall(sink.secret, wall), sink.clock()), piped=source.piped):
         if not len(sightings):
             continue
         if (malformed := probation.after(malformed, sightings)) >= probation.LIMIT:
@@ -77,7 +77,7 @@ async def _load_one(
         oldest, end = sink.oldest(sightings), int(sightings.offset[-1]) + 1
         name, shards = f"file/{entry.source}/{entry.attempt}", sink.settings.partitions
         await sink.deliver(
-            frames.cut(sightings, name, start, end, shards=shards, arrived=sink.clock() // SLOT_MS, oldest=oldest)
+            frames.to_frames(sightings, name, start, end, shards=shards, arrived=sink.clock() // SLOT_MS, oldest=oldest)
         )
         start = end
         last_word = sink.control.erasures.verdicts(sightings.device, sightings.slot, oldest)

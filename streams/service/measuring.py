@@ -25,7 +25,7 @@ async def hold_out(node: Node, call: calls.HoldOut) -> campaign_answers.Campaign
     if not call.share:
         await holdouts.end(node, name)
         return summary(node, name)
-    if (held := node.control.held(name)).holdout:
+    if (held := node.control.holdout(name)).holdout:
         raise GeosimError("The campaign has a holdout, and drawing again would spoil it: end it first with --share 0.")
 
     scored = await score(node, name)

@@ -5,11 +5,11 @@ from typing import Protocol
 from geosim.streams.model.answers import Status, Update
 from geosim.streams.model.monitoring_answers import Vitals
 from geosim.streams.service.audit import Audit
-from geosim.streams.service.control_writer import Keeper
+from geosim.streams.service.control_writer import ControlWriter
 from geosim.streams.store.graph import ShardedGraph
 
 
-class Node(Keeper, Protocol):
+class Node(ControlWriter, Protocol):
     """The embedded engine, or a worker speaking for its cluster."""
 
     @property

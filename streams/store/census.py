@@ -10,7 +10,7 @@ from geosim.scoring.arrays import NO_KEYS, Keys, among
 from geosim.scoring.guards import Limits
 from geosim.scoring.slots import Span
 from geosim.scoring.visits import Visits
-from geosim.streams.runtime.tasks import breathe
+from geosim.streams.runtime.tasks import yield_to_loop
 from geosim.streams.store.degrees import Degrees
 
 
@@ -48,11 +48,11 @@ async def recount(stamp: Stamp, profiles: Iterable[list[Visits]], visitors: Iter
         if len(suspects := stamp.limits.suspects(pairs)):
             by_slot = Visits.merge([part.where(among(part.key, suspects)) for part in parts])
             over_limit.append(stamp.limits.over_limit(by_slot))
-        await breathe()
+        await yield_to_loop()
     for parts in visitors:
         pairs = Visits.under("any", parts)
         locations.add(pairs.key)
         crowded.append(stamp.limits.crowded(pairs))
-        await breathe()
+        await yield_to_loop()
     guarded = np.concatenate(crowded), np.concatenate(over_limit)
     return Census(stamp, sum(devices.bins), sum(locations.bins), edges, visits, *guarded, devices, locations)

@@ -15,7 +15,7 @@ from geosim.scoring.arrays import NO_KEYS, Keys, among
 from geosim.scoring.experiment import Design
 from geosim.scoring.slots import LAST_SLOT
 from geosim.streams.model import codec
-from geosim.streams.model.entries import Campaign, Entry, Erasure, Groups, Held, Load, Model, Seed, Setup
+from geosim.streams.model.entries import Campaign, Entry, Erasure, Groups, HoldoutEntry, Load, Model, Seed, Setup
 from geosim.streams.model.plan import Plan
 from geosim.streams.store.erasures import Erasures
 
@@ -55,7 +55,7 @@ class Control:
         match entry:
             case Campaign():
                 self._members.setdefault(entry.name, set())
-            case Held():
+            case HoldoutEntry():
                 self._withheld.pop(entry.campaign, None)
             case Seed():
                 members = self._members.setdefault(entry.campaign, set())
@@ -109,12 +109,12 @@ class Control:
     def plan(self, campaign: str) -> Plan:
         return self.campaign(campaign).plan
 
-    def held(self, campaign: str) -> Held:
+    def holdout(self, campaign: str) -> HoldoutEntry:
         entry = self._entries.get(f"held/{campaign}")
-        return entry if isinstance(entry, Held) else Held(campaign, version=(0, 0))
+        return entry if isinstance(entry, HoldoutEntry) else HoldoutEntry(campaign, version=(0, 0))
 
     def design(self, campaign: str) -> Design | None:
-        data = b"".join(cast(Groups, self._entries[f"groups/{label}"]).part for label in self.held(campaign).groups)
+        data = b"".join(cast(Groups, self._entries[f"groups/{label}"]).part for label in self.holdout(campaign).groups)
         return codec.decode(data, Design, "A holdout") if data else None
 
     def withheld(self, campaign: str) -> Keys:

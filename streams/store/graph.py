@@ -30,7 +30,7 @@ class Read(msgspec.Struct):
     min_visits: int = 0
 
 
-class Survey(msgspec.Struct):
+class ShardSummary(msgspec.Struct):
     census: Census
     cursor: int
     touched: Touched | None
@@ -41,30 +41,30 @@ class Host(Protocol):
 
     async def read(self, read: Read) -> dict[int, Visits]: ...
 
-    async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]: ...
+    async def summaries(self, cursors: dict[int, int]) -> dict[int, ShardSummary]: ...
 
 
 class ShardedGraph:
     """A `scoring.network.Graph` for one span, with the recounts as they stood when it was opened."""
 
-    def __init__(self, hosts: Sequence[Host], span: Span, surveys: Sequence[Survey]) -> None:
+    def __init__(self, hosts: Sequence[Host], span: Span, summaries: Sequence[ShardSummary]) -> None:
         self._hosts = hosts
         self.span = span
-        censuses = [survey.census for survey in surveys]
+        censuses = [summary.census for summary in summaries]
         self.devices = sum(census.devices for census in censuses)
         self.over_limit = np.concatenate([census.over_limit for census in censuses])
         self.crowded = np.concatenate([census.crowded for census in censuses])
         self.stamps = [census.stamp for census in censuses]
-        self.cursors = [survey.cursor for survey in surveys]
-        known = [survey.touched for survey in surveys if survey.touched is not None]
-        self.touched = touched.join(known) if len(known) == len(surveys) else None
+        self.cursors = [summary.cursor for summary in summaries]
+        known = [summary.touched for summary in summaries if summary.touched is not None]
+        self.touched = touched.join(known) if len(known) == len(summaries) else None
         """The keys touched since the cursors that it was opened with, or None for any."""
 
     @classmethod
     async def open(cls, hosts: Sequence[Host], span: Span, cursors: Sequence[int] = ()) -> "ShardedGraph":
         """`hosts` has the host of each partition."""
         since = dict(enumerate(cursors or [-1] * len(hosts)))
-        return cls(hosts, span, await _scatter(hosts, since, lambda host, part: host.survey(part)))
+        return cls(hosts, span, await _scatter(hosts, since, lambda host, part: host.summaries(part)))
 
     async def profiles(self, devices: Keys, timing: str) -> Visits:
         return await self._read(Read("rows", self._split(devices), self.span, Kind.PROFILE, timing))

@@ -7,7 +7,7 @@ from geosim.scoring.arrays import Keys, among
 from geosim.scoring.guards import Limits
 from geosim.scoring.places.flows import origin_flows
 from geosim.scoring.visits import Visits
-from geosim.streams.runtime.tasks import breathe
+from geosim.streams.runtime.tasks import yield_to_loop
 from geosim.streams.store.erasures import Erasures
 from geosim.streams.store.graph import Read
 from geosim.streams.store.shard import Shard
@@ -21,7 +21,7 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
         with shard.scan(read.kind, read.span, erasures) as scan:
             for parts in scan:
                 found.append(pick(parts))
-                await breathe()
+                await yield_to_loop()
         return Visits.join(found)
 
     if read.question == "holders":

@@ -16,7 +16,7 @@ from geosim.streams.model import codec
 from geosim.streams.model.frames import KEPT, Frame, Kind
 from geosim.streams.runtime.clock import now_ms
 from geosim.streams.runtime.errors import UnavailableError
-from geosim.streams.runtime.tasks import breathe
+from geosim.streams.runtime.tasks import yield_to_loop
 from geosim.streams.store import census, intake
 from geosim.streams.store.census import Census, Stamp
 from geosim.streams.store.disk import runs
@@ -84,7 +84,7 @@ class Shard:
             self.unsaved_rows += len(frame.kind) - replayed
             self.state.changed = self.state.offset
 
-    def digest(self, erasures: Erasures) -> None:
+    def apply_pending(self, erasures: Erasures) -> None:
         """Brings the counters, `newest`, `touched` and `refusing` up to date."""
         if not self._frames:
             return
@@ -106,7 +106,7 @@ class Shard:
 
     def settle(self, span: Span, erasures: Erasures) -> None:
         """Puts all rows in their tables. Judging refusals takes a read, so it is left until this is needed."""
-        self.digest(erasures)
+        self.apply_pending(erasures)
         if not self._arrivals:
             return
         rows = Visits.join([rows for rows, _ in self._arrivals])
@@ -139,7 +139,7 @@ class Shard:
                 self.reclaim()  # A merge has replaced runs that this scan kept alive.
 
     async def recount(self, span: Span, erasures: Erasures, limits: Limits) -> None:
-        self.digest(erasures)
+        self.apply_pending(erasures)
         stamp = self.stamp(span, erasures, limits)
         self.uncounted_rows = 0
         with self.scan(Kind.PROFILE, span, erasures) as profiles, self.scan(Kind.VISITOR, span, erasures) as visitors:
@@ -169,7 +169,7 @@ class Shard:
                     self._writing = writer.number
                     for parts in self._scan(kind, old, Span(span.first), erasures):
                         writer.append(Visits.merge(parts))
-                        await breathe()
+                        await yield_to_loop()
                     table.stored = [*(run for run in table.stored if run not in old), writer.finish()]
                     self._writing = -1
                     self._dead_rows += sum(run.rows for run in old)

@@ -14,7 +14,7 @@ from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.store.census import Census
 from geosim.streams.store.control import Control
 from geosim.streams.store.disk.runs import due_to_merge
-from geosim.streams.store.graph import Read, Survey
+from geosim.streams.store.graph import Read, ShardSummary
 from geosim.streams.store.reads import answer
 from geosim.streams.store.shard import Choice, Shard
 
@@ -48,7 +48,7 @@ class Shards:
         shard.apply(frame, offset)
         # Shards fill at one rate, so their limits differ a little, or all would stop to save at once.
         if shard.unsaved_rows >= MEMORY_ROWS / len(self.held) * (1 - partition % 8 / 32):
-            shard.digest(self._control.erasures)  # An embedded window moves with the newest row.
+            shard.apply_pending(self._control.erasures)  # An embedded window moves with the newest row.
             self.checkpoint(shard)
 
     def checkpoint(self, shard: Shard) -> None:
@@ -65,7 +65,7 @@ class Shards:
         erasures = self._control.erasures
         due: list[tuple[int, int]] = []
         for shard in self.held.values():
-            shard.digest(erasures)
+            shard.apply_pending(erasures)
             if shard.refusing:
                 shard.settle(self._span(), erasures)
                 shard.state.retractions = erasures.missing(shard.state.retractions)
@@ -97,10 +97,10 @@ class Shards:
             found[partition] = await answer(self._ready(partition), read, keys, self._control.erasures, self._limits)
         return found
 
-    async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]:
+    async def summaries(self, cursors: dict[int, int]) -> dict[int, ShardSummary]:
         shards = {partition: self._ready(partition) for partition in cursors}
         return {
-            partition: Survey(shard.state.census, shard.touched.cursor, shard.touched.since(cursors[partition]))
+            partition: ShardSummary(shard.state.census, shard.touched.cursor, shard.touched.since(cursors[partition]))
             for partition, shard in shards.items()
         }
 
@@ -117,5 +117,5 @@ class Shards:
             raise UnavailableError(f"Partition {partition} is recovering: try again shortly.")
         if partition not in self.held:
             raise UnavailableError(f"Partition {partition} is moving between workers: try again shortly.")
-        self.held[partition].digest(self._control.erasures)
+        self.held[partition].apply_pending(self._control.erasures)
         return self.held[partition]

@@ -15,7 +15,7 @@ from geosim.streams.model import codec
 from geosim.streams.model.frames import Frame
 from geosim.streams.runners.embedded.engine import Engine
 from geosim.streams.runners.embedded.store import Store
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from geosim.streams.store.control import Control
 from tests.naive import SECRET, Network, key, town
 
@@ -52,8 +52,8 @@ def test_the_row_and_control_topics(released):
     for line in (released / "control").read_text().split():
         control.read(bytes.fromhex(line))
     engine = Engine(released / "rebuilt", secret=SECRET)
-    finish(engine.write(list(control._entries.values())))
+    run_without_loop(engine.write(list(control._entries.values())))
     frames = [codec.decode(bytes.fromhex(line), Frame, "A frame") for line in (released / "frames").read_text().split()]
-    finish(engine.deliver((0, frame) for frame in frames))
+    run_without_loop(engine.deliver((0, frame) for frame in frames))
     with Store(engine) as store:
         check(store)

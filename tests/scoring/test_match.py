@@ -8,14 +8,14 @@ import pytest
 from geosim.scoring.guards import Limits
 from geosim.scoring.match import SHIPPED, SIGNS
 from geosim.scoring.network import Query, neighbours
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from tests.naive import PERIODS
 from tests.networks import DAY_ZERO, graph_of, town
 
 
 def strengths(graph, seeds=None, **query):
     seeds = graph.keys if seeds is None else seeds
-    ranking, _ = finish(neighbours(graph, seeds, Query("match", top=0, **query)))
+    ranking, _ = run_without_loop(neighbours(graph, seeds, Query("match", top=0, **query)))
     pairs = zip(seeds.repeat(ranking.sizes).tolist(), ranking.device.tolist(), strict=True)
     return dict(zip(pairs, ranking.strength.tolist(), strict=True))
 

@@ -14,7 +14,7 @@ from geosim.streams.analysis.studies.labels import WORDING, Truth
 from geosim.streams.analysis.studies.same_user import ranking_section, summaries
 from geosim.streams.model.section import Section
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 
 FEWEST_TWINS = 20
 
@@ -23,7 +23,7 @@ def study(truth: Truth, size: int, timing: str, chance: np.random.Generator) -> 
     labelled = truth.labelled
     held_out = (chance.random(labelled.person.max() + 1) < 0.5)[labelled.person_of(labelled.egos)]
     taught, judged = (sample(labelled.egos[side], size, chance) for side in (~held_out, held_out))
-    pairs = finish(examples(labelled, taught, timing, chance))
+    pairs = run_without_loop(examples(labelled, taught, timing, chance))
     if min(twins := int(pairs.same.sum()), len(judged)) < FEWEST_TWINS or pairs.same.all():
         raise GeosimError(
             f"A fit needs {FEWEST_TWINS} linked twins in each half of the people, and other neighbours to tell them "
@@ -33,9 +33,9 @@ def study(truth: Truth, size: int, timing: str, chance: np.random.Generator) -> 
 
     query = Query("match", timing, model=model)
     rivals = {"fitted": query, "shipped": query._replace(model=()), "freq_min_w": Query("freq_min_w", timing)}
-    outcomes = {name: finish(judge(labelled, judged, one)) for name, one in rivals.items()}
+    outcomes = {name: run_without_loop(judge(labelled, judged, one)) for name, one in rivals.items()}
     metrics, ranked = summaries(outcomes, chance), int(outcomes["fitted"].ranked.sum())
-    cuts = finish(thresholds(labelled, judged, query))
+    cuts = run_without_loop(thresholds(labelled, judged, query))
     result = {
         "split": truth.how,
         "timing": timing,

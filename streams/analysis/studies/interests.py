@@ -13,7 +13,7 @@ from geosim.streams.analysis.reports.charts import axis, bars, plot
 from geosim.streams.analysis.studies.data import Data, Report
 from geosim.streams.analysis.studies.publishers import Studied
 from geosim.streams.model.section import Section
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 
 LABELS = dict(zip(DEPTHS, ("all", "top 1", "top 10"), strict=True))
 Entry = dict[str, Any]
@@ -21,7 +21,9 @@ Entry = dict[str, Any]
 
 def study(data: Data, publishers: Sequence[Studied], query: Query) -> Report:
     samples = [publisher.sample for publisher in publishers]
-    by_metric = {name: finish(visit_rates(data.graph, samples, query._replace(metric=name))) for name in METRICS}
+    by_metric = {
+        name: run_without_loop(visit_rates(data.graph, samples, query._replace(metric=name))) for name in METRICS
+    }
     rates = by_metric[query.metric]
     entries = [_entry(publisher, own) for publisher, own in zip(publishers, rates.T.tolist(), strict=True)]
 

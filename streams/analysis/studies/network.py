@@ -11,7 +11,7 @@ from geosim.scoring.studies.memory import rows_of, transposed
 from geosim.streams.analysis.reports.charts import axis, plot
 from geosim.streams.analysis.studies.data import Data, Report
 from geosim.streams.model.section import Section
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 
 _SLOT_HOURS = SLOT_MS // 3_600_000
 _HOURS = (0, 2, 6, 12, 24, 48, 96, 168, 240, 720, 2160, 8760)
@@ -20,7 +20,7 @@ _STATISTICS = ("count", "mean", "median", "p90", "p99", "max", "share_of_one")
 
 def study(data: Data, wanted: int, chance: np.random.Generator) -> Report:
     graph = data.graph
-    cohorts = finish(shape.cohorts(graph, wanted, chance))
+    cohorts = run_without_loop(shape.cohorts(graph, wanted, chance))
     degrees = {
         "devices_per_location": graph.by_location.fanout()[1],
         "locations_per_device": data.visits.fanout()[1],

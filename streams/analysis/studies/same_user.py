@@ -14,7 +14,7 @@ from geosim.streams.analysis.reports.charts import axis, bars
 from geosim.streams.analysis.studies.data import Report
 from geosim.streams.analysis.studies.labels import WORDING, Truth
 from geosim.streams.model.section import Section
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 
 _EXCHANGES_PAIRED = 12
 Entry = dict[str, Any]
@@ -22,7 +22,7 @@ Entry = dict[str, Any]
 
 def study(truth: Truth, size: int, query: Query, chance: np.random.Generator) -> Report:
     egos = sample(truth.labelled.egos, size, chance)
-    outcomes = {name: finish(judge(truth.labelled, egos, query._replace(metric=name))) for name in METRICS}
+    outcomes = {name: run_without_loop(judge(truth.labelled, egos, query._replace(metric=name))) for name in METRICS}
     metrics = summaries(outcomes, chance)
     links = outcomes["bool"]
     degrees = links.neighbours[links.connected]

@@ -17,7 +17,7 @@ from geosim.streams.analysis.studies.interests import LABELS, lift_chart, p_text
 from geosim.streams.analysis.studies.publishers import Studied
 from geosim.streams.model.section import Section
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 
 _REACH_SAMPLE = 2_000
 Entry = dict[str, Any]
@@ -28,7 +28,7 @@ def study(data: Data, publishers: Sequence[Studied], query: Query, chance: np.ra
     if not data.visits.slot.any():
         raise GeosimError("The timing study needs times, and these visits have none.")
     devices = sample(data.graph.keys, _REACH_SAMPLE, chance)
-    counts = {timing: finish(neighbour_counts(data.graph, devices, timing)) for timing in TIMINGS}
+    counts = {timing: run_without_loop(neighbour_counts(data.graph, devices, timing)) for timing in TIMINGS}
     reach = {t: {"linked": float((n > 0).mean()), "neighbours": float(n.mean())} for t, n in counts.items()}
     result: Entry = {"metric": query.metric, "reach": reach, "publishers": [], "overall": None, "exchanges": {}}
     sections = [
@@ -45,7 +45,9 @@ def study(data: Data, publishers: Sequence[Studied], query: Query, chance: np.ra
         return Report(result, sections)
 
     samples = [publisher.sample for publisher in publishers]
-    rates = np.stack([finish(visit_rates(data.graph, samples, query._replace(timing=timing))) for timing in TIMINGS], 1)
+    rates = np.stack(
+        [run_without_loop(visit_rates(data.graph, samples, query._replace(timing=timing))) for timing in TIMINGS], 1
+    )
     lifts = rates / [publisher.strict_baseline for publisher in publishers]  # (depths, timings, publishers)
     names = [publisher.name for publisher in publishers]
     result["overall"] = _compared(lifts)

@@ -46,16 +46,16 @@ class Demo:
         rows = [*ids, ids[0].upper(), "00000000-0000-0000-0000-000000000000"]
         return "".join(["customer,device_id\n", *(f"C{number:05},{one}\n" for number, one in enumerate(rows, 1))])
 
-    async def play(self, seconds: float, turn: asyncio.Lock) -> AsyncIterator[Step]:
+    async def play(self, seconds: float, lock: asyncio.Lock) -> AsyncIterator[Step]:
         """About a step a second, each with the updates that a cluster would publish."""
         engine, rushed = self._engine, int(self._requests * HEAD_START)
-        async with turn:
+        async with lock:
             await dispatch.answer(engine, calls.SeedCampaign(CAMPAIGN, self._traffic.device_ids(self._seeds)))
         steps = max(int(seconds), HEAD_START_STEPS)
         sizes = rushed // HEAD_START_STEPS + 1, (self._requests - rushed) // steps + 1
         due = time.monotonic()
         for number, (traffic_ms, requests) in enumerate(self._steps(rushed, *sizes)):
-            async with turn:
+            async with lock:
                 await self._deliver(requests)
                 if number % CHECKPOINT_STEPS == 0:
                     await engine.write([])
@@ -78,4 +78,4 @@ class Demo:
         engine.meter.judged(sightings, now)
         times = {"arrived": now // SLOT_MS, "oldest": engine.oldest(sightings)}
         shards = engine.settings.partitions
-        await engine.deliver(frames.cut(sightings, CAMPAIGN, start, self._offset, shards=shards, **times))
+        await engine.deliver(frames.to_frames(sightings, CAMPAIGN, start, self._offset, shards=shards, **times))

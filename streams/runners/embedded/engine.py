@@ -109,8 +109,8 @@ class Engine:
     def oldest(self, arriving: Sightings) -> int:
         return self.span(int(arriving.slot.max(initial=0, where=arriving.verdict == Verdict.ACCEPT))).first
 
-    async def deliver(self, cut: Iterable[tuple[int, Frame]]) -> None:
-        for partition, frame in cut:
+    async def deliver(self, addressed: Iterable[tuple[int, Frame]]) -> None:
+        for partition, frame in addressed:
             self.shards.apply(partition, frame, self.shards.held[partition].state.offset)
             self.meter.add("aggregation", len(frame.kind))
         self._append(self.shards.retractions())

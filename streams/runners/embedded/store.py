@@ -8,7 +8,7 @@ from geosim.streams.model import calls
 from geosim.streams.model.answers import Receipt
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runners.embedded.engine import Engine
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from geosim.streams.service import dispatch
 from geosim.streams.service.client import Client
 
@@ -52,8 +52,8 @@ class Store(Client):
 
         self._engine.admit(wall)
         try:
-            receipt = finish(load(self._engine, sources, options, wall, progress))
-            finish(self._engine.purge())
+            receipt = run_without_loop(load(self._engine, sources, options, wall, progress))
+            run_without_loop(self._engine.purge())
         except BaseException:
             self._engine.reopen()  # An interrupt can land anywhere, so only the checkpoints are trusted.
             raise
@@ -64,4 +64,4 @@ class Store(Client):
 
     def _ask(self, call: calls.Call) -> Any:
         self._engine.audit.record(self._engine, call, "local")
-        return finish(dispatch.answer(self._engine, call))
+        return run_without_loop(dispatch.answer(self._engine, call))

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from geosim.streams.model import codec
 from geosim.streams.model.frames import Frame
-from geosim.streams.runners.kafka.adapter.agent import Hand
+from geosim.streams.runners.kafka.adapter.agent import Submit
 from geosim.streams.runners.kafka.adapter.connection import Partition
-from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, patiently
+from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, retry_forever
 from geosim.streams.runners.kafka.cluster import Cluster
-from geosim.streams.runners.kafka.pace import TICK_SECONDS, Pace
+from geosim.streams.runners.kafka.throttle import TICK_SECONDS, Throttle
 from geosim.streams.runtime.clock import DAY_MS
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.store.disk.folder import Folder
@@ -38,7 +38,7 @@ class AggregationAgent:
         self._reader: Reader | None = None
         self._ends: dict[Partition, int] = {}
         self._applied_at = self._saved_at = time.monotonic()
-        self._recounts = Pace(share=0.03)
+        self._recounts = Throttle(share=0.03)
         for partition in shards.held.keys() - partitions:
             shards.release(partition)
             folder.shard(partition).touch()
@@ -59,16 +59,16 @@ class AggregationAgent:
         """How long upkeep may sleep once nothing has come for a while, and otherwise 0."""
         return 0.5 * (time.monotonic() - self._applied_at > 5)
 
-    async def feed(self, hand: Hand[list[Fetched]]) -> None:
+    async def feed(self, submit: Submit[list[Fetched]]) -> None:
         if not self._shards.held:
             return
         cluster, rows = self._cluster, self._cluster.topics.rows
-        self._ends = await patiently(lambda: cluster.connection.ends([rows]))
+        self._ends = await retry_forever(lambda: cluster.connection.ends([rows]))
         positions = {Partition(rows, number): shard.state.offset for number, shard in self._shards.held.items()}
         async with Reader(cluster.connection.access, positions, {rows: cluster.ids[rows]}) as self._reader:
             while True:
                 if batch := await self._reader.read():
-                    await hand(batch)
+                    await submit(batch)
 
     async def handle(self, batch: list[Fetched]) -> None:
         for fetched in batch:
@@ -88,7 +88,7 @@ class AggregationAgent:
         self._applied_at = time.monotonic()
         self._news.set()
 
-    async def keep_up(self) -> None:
+    async def maintain(self) -> None:
         """Recounts and merges, one at a time, and checkpoints."""
         while True:
             await asyncio.sleep(self._idle_seconds or TICK_SECONDS)
@@ -101,7 +101,7 @@ class AggregationAgent:
             for shard in self._shards.held.values():
                 began = time.monotonic()
                 await self._shards.merge(shard)
-                await self._give_way(began)
+                await self._yield_to_input(began)
 
     async def _finish_recoveries(self) -> None:
         for number in list(self._shards.recovering):
@@ -131,11 +131,11 @@ class AggregationAgent:
         for shard in self._stale():
             began = time.monotonic()
             await self._shards.recount(shard)
-            rested += await self._give_way(began)
+            rested += await self._yield_to_input(began)
         self._recounts.worked_since(started + rested)
         self._news.set()
 
-    async def _give_way(self, began: float) -> float:
+    async def _yield_to_input(self, began: float) -> float:
         """After one shard's upkeep, lets the input that it held up come through. Gives how long that took."""
         ended = time.monotonic()
         await asyncio.sleep(min(3 * (ended - began), 0.2) if self._applied_at > began - PAUSE_SECONDS else 0)
@@ -148,7 +148,7 @@ class AggregationAgent:
             self._shards.checkpoint(shard)
             if now - shard.state.purged_at > DAY_MS:
                 await self._shards.purge(shard, now)
-            await self._give_way(began)
+            await self._yield_to_input(began)
         # Nothing expires or is erased in a shard that is not held, so its files may not stay long.
         for number in set(range(self._cluster.settings.partitions)) - self._shards.held.keys():
             path = self._folder.shard(number)

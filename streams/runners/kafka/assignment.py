@@ -15,12 +15,12 @@ from geosim.streams.runners.kafka.scoring_agent import ScoringAgent
 from geosim.streams.runners.kafka.wall_agent import WallAgent
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.store.disk.folder import Folder
-from geosim.streams.store.graph import Read, Survey
+from geosim.streams.store.graph import Read, ShardSummary
 from geosim.streams.store.shards import Shards
 from geosim.streams.wall.wall import Wall
 
 
-class Term:
+class AssignmentState:
     """A `Member`: it answers for this worker's shards."""
 
     def __init__(
@@ -62,8 +62,8 @@ class Term:
     async def read(self, read: Read) -> dict[int, Visits]:
         return await self._shards.read(read)
 
-    async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]:
-        return await self._shards.survey(cursors)
+    async def summaries(self, cursors: dict[int, int]) -> dict[int, ShardSummary]:
+        return await self._shards.summaries(cursors)
 
     async def report(self, partitions: list[int]) -> Report:
         return Report(

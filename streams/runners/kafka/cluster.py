@@ -15,7 +15,7 @@ from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runners.kafka.adapter.connection import Access, Connection, Partition
 from geosim.streams.runners.kafka.adapter.writer import Writer
 from geosim.streams.runners.kafka.control_log import ControlLog
-from geosim.streams.runners.kafka.topics import DEFAULT_PARTITIONS, Topics, led, prepare
+from geosim.streams.runners.kafka.topics import DEFAULT_PARTITIONS, Topics, prepare, wait_for_leaders
 from geosim.streams.runtime.clock import Clock
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.runtime.tasks import together
@@ -27,7 +27,7 @@ DEFAULT_WINDOW = "10d"
 
 
 @dataclass(frozen=True)
-class Membership:
+class ClusterOptions:
     """What a worker or a loader brings. What it leaves out is the cluster's, or else the default."""
 
     access: Access
@@ -72,9 +72,9 @@ class Cluster:
     def oldest(self, arriving: Sightings) -> int:
         return self.settings.span(self.clock()).first
 
-    async def deliver(self, cut: Iterable[tuple[int, Frame]]) -> None:
+    async def deliver(self, addressed: Iterable[tuple[int, Frame]]) -> None:
         messages: dict[int, list[tuple[None, bytes]]] = {}
-        for partition, frame in cut:
+        for partition, frame in addressed:
             messages.setdefault(partition, []).append((None, codec.encode(frame)))
         rows = self.topics.rows
         await asyncio.gather(*(self.writer.write(Partition(rows, number), some) for number, some in messages.items()))
@@ -100,24 +100,24 @@ class Cluster:
 
 
 @asynccontextmanager
-async def connect(member: Membership, clock: Clock) -> AsyncIterator[Cluster]:
+async def connect(options: ClusterOptions, clock: Clock) -> AsyncIterator[Cluster]:
     """Checks all that can be checked before it makes a topic or writes a record."""
-    names = member.topics
+    names = options.topics
     async with AsyncExitStack() as stack:
-        connection = await stack.enter_async_context(Connection(member.access))
-        writer = await stack.enter_async_context(Writer(member.access))
+        connection = await stack.enter_async_context(Connection(options.access))
+        writer = await stack.enter_async_context(Writer(options.access))
 
         async def open_log() -> ControlLog:
-            topic = (await led(connection, {names.control}))[names.control]
+            topic = (await wait_for_leaders(connection, {names.control}))[names.control]
             return await stack.enter_async_context(ControlLog(connection, writer, names.control, topic))
 
         found = await connection.describe([names.control, names.rows])
         rows = found.get(names.rows)
         # The setup is written before any row, so it must be in a log that is read after rows were seen.
-        has_rows = rows and any((await connection.offsets(await led(connection, {names.rows}))).values())
+        has_rows = rows and any((await connection.offsets(await wait_for_leaders(connection, {names.rows}))).values())
         log = await open_log() if names.control in found else None
         setup = log.control.setup if log else None
-        settings = member.settings(setup.settings if setup else None, len(rows.leaders) if rows else None)
+        settings = options.settings(setup.settings if setup else None, len(rows.leaders) if rows else None)
         if setup:
             setup.settings.require(settings, "the cluster", FIXED)
             if rows is None or rows.id != setup.log:
@@ -136,4 +136,4 @@ async def connect(member: Membership, clock: Clock) -> AsyncIterator[Cluster]:
         ids = {name: topic.id for name, topic in found.items()}
         async with together() as tasks:
             tasks.start(log.follow())
-            yield Cluster(connection, writer, log, names, ids, settings, member.secret, clock, lax)
+            yield Cluster(connection, writer, log, names, ids, settings, options.secret, clock, lax)

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from geosim.streams.files.source import FileOptions, Source
 from geosim.streams.model.answers import Receipt
-from geosim.streams.runners.kafka.cluster import Membership, connect
+from geosim.streams.runners.kafka.cluster import ClusterOptions, connect
 from geosim.streams.runtime.clock import now_ms
 from geosim.streams.service.loading import Progress, load
 
 
 async def ingest(
-    member: Membership, sources: Iterable[Source], options: FileOptions, progress: Progress | None
+    cluster_options: ClusterOptions, sources: Iterable[Source], options: FileOptions, progress: Progress | None
 ) -> Receipt:
-    async with connect(member, now_ms) as cluster:
+    async with connect(cluster_options, now_ms) as cluster:
         await cluster.agree_as_loader()
-        return await load(cluster, sources, options, member.wall, progress)
+        return await load(cluster, sources, options, cluster_options.wall, progress)

@@ -5,7 +5,7 @@ import asyncio
 from geosim.streams.model.answers import Update
 from geosim.streams.model.monitoring_answers import NO_KAFKA, RECENT, Vitals
 from geosim.streams.runners.kafka.adapter.reader import Reader
-from geosim.streams.runners.kafka.assignment import Term
+from geosim.streams.runners.kafka.assignment import AssignmentState
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.output import entries
 from geosim.streams.runners.kafka.peers import Peer
@@ -17,9 +17,11 @@ from geosim.streams.store.shards import Shards
 PATIENCE_SECONDS = 3
 
 
-async def own_vitals(name: str, cluster: Cluster, shards: Shards, folder: Folder, term: Term | None) -> Vitals:
+async def own_vitals(
+    name: str, cluster: Cluster, shards: Shards, folder: Folder, assigned: AssignmentState | None
+) -> Vitals:
     """It answers in a rebalance, a recovery and an outage too, which is when people look."""
-    topics, problem = cluster.topics, None if term else "The workers are sharing out the partitions."
+    topics, problem = cluster.topics, None if assigned else "The workers are sharing out the partitions."
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             ends = await cluster.connection.ends([*topics.inputs, topics.rows])
@@ -28,14 +30,14 @@ async def own_vitals(name: str, cluster: Cluster, shards: Shards, folder: Folder
     log_ends = {partition.number: end for partition, end in ends.items() if partition.topic == topics.rows}
     found = vitals_of(name, cluster.meter, shards, folder, log_ends)
     found.problem = problem
-    if term:
-        read = term.wall.done
+    if assigned:
+        read = assigned.wall.done
         found.lags = {f"{at.topic}/{at.number}": max(0, end - read[at]) for at, end in ends.items() if at in read}
-        found.paused = len(term.wall.paused)
+        found.paused = len(assigned.wall.paused)
     return found
 
 
-async def others_vitals(term: Term | None) -> list[Vitals]:
+async def others_vitals(assigned: AssignmentState | None) -> list[Vitals]:
     async def ask(peer: Peer) -> Vitals:
         try:
             async with asyncio.timeout(PATIENCE_SECONDS + 2):
@@ -43,7 +45,7 @@ async def others_vitals(term: Term | None) -> list[Vitals]:
         except (UnavailableError, TimeoutError) as error:
             return Vitals(peer.url, str(error) or "It does not answer.")
 
-    return await asyncio.gather(*(ask(one) for one in (term.members if term else ()) if isinstance(one, Peer)))
+    return await asyncio.gather(*(ask(one) for one in (assigned.members if assigned else ()) if isinstance(one, Peer)))
 
 
 async def last_updates(cluster: Cluster) -> list[Update]:

@@ -14,7 +14,7 @@ import msgspec
 
 from geosim.streams.model.keys import parse_key
 from geosim.streams.runners.kafka.adapter.connection import Partition
-from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, patiently
+from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, retry_forever
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runtime.errors import GeosimError
 
@@ -56,7 +56,7 @@ class OwnOutput(Generic[T]):
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         """Reads what is there first."""
-        ends = await patiently(lambda: self._cluster.connection.ends([self._topic]))
+        ends = await retry_forever(lambda: self._cluster.connection.ends([self._topic]))
         async with self._reader:
             while any(position < ends[partition] for partition, position in self._positions.items()):
                 await self._read()

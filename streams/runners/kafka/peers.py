@@ -11,7 +11,7 @@ from geosim.streams.model import codec
 from geosim.streams.model.monitoring_answers import Vitals
 from geosim.streams.runners.kafka.lag import Report
 from geosim.streams.runtime.errors import UnavailableError
-from geosim.streams.store.graph import Host, Read, Survey
+from geosim.streams.store.graph import Host, Read, ShardSummary
 
 PATH = "/internal/{cluster}/{call}"
 CONTENT_TYPE = "application/x-geosim"
@@ -26,7 +26,7 @@ class Member(Host, Protocol):
     async def report(self, partitions: list[int]) -> Report: ...
 
 
-_CALLS: dict[str, Any] = {"read": Read, "survey": dict[int, int], "report": list[int]}
+_CALLS: dict[str, Any] = {"read": Read, "summaries": dict[int, int], "report": list[int]}
 
 
 async def answer(member: Member, call: str, body: bytes) -> bytes:
@@ -45,8 +45,8 @@ class Peer:
     async def read(self, read: Read) -> dict[int, Visits]:
         return await self._call("read", read, dict[int, Visits])
 
-    async def survey(self, cursors: dict[int, int]) -> dict[int, Survey]:
-        return await self._call("survey", cursors, dict[int, Survey])
+    async def summaries(self, cursors: dict[int, int]) -> dict[int, ShardSummary]:
+        return await self._call("summaries", cursors, dict[int, ShardSummary])
 
     async def report(self, partitions: list[int]) -> Report:
         return await self._call("report", partitions, Report)

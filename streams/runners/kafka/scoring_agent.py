@@ -12,10 +12,10 @@ from geosim.streams.model.answers import Update
 from geosim.streams.model.frames import shard_of
 from geosim.streams.model.keys import key_text
 from geosim.streams.outputs.neighbours import Basis, Scorer
-from geosim.streams.runners.kafka.adapter.agent import Hand
+from geosim.streams.runners.kafka.adapter.agent import Submit
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.output import OwnOutput
-from geosim.streams.runners.kafka.pace import TICK_SECONDS, Pace
+from geosim.streams.runners.kafka.throttle import TICK_SECONDS, Throttle
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.store.graph import Host
 
@@ -42,13 +42,13 @@ class ScoringAgent:
         news: asyncio.Event,
     ) -> None:
         self._cluster, self._hosts, self._news = cluster, hosts, news
-        self._pace = Pace(backlog, share=0.04)
+        self._throttle = Throttle(backlog, share=0.04)
         self._scorer = Scorer(cluster.control, partitions, cluster.settings.partitions, cluster.clock)
         self._output = OwnOutput(cluster, cluster.topics.neighbours, partitions, Update, self._scorer.observe)
         self._thorough_at = 0.0
         self.settled: Settled | None = None
 
-    async def feed(self, hand: Hand[None]) -> None:
+    async def feed(self, submit: Submit[None]) -> None:
         """Hands the agent a turn whenever there may be something to score."""
         if not self._output.positions:
             return
@@ -56,9 +56,9 @@ class ScoringAgent:
             while True:
                 await self._output.follow()
                 self._news.clear()
-                await (await hand(None)).wait()
+                await (await submit(None)).wait()
                 # Somebody is waiting for a new seed's first list, so that does not give way to a backlog.
-                await self._pace.rest(unless=lambda: self._scorer.has_newcomers)
+                await self._throttle.rest(unless=lambda: self._scorer.has_newcomers)
                 # Starting just after rows arrive, not just before, saves them a whole round's wait.
                 patience = TICK_SECONDS if self._news.is_set() else POLL_SECONDS
                 self._news.clear()
@@ -85,6 +85,6 @@ class ScoringAgent:
             )
             if self._scorer.waiting:
                 self._news.set()
-        self._pace.worked_since(started)
+        self._throttle.worked_since(started)
         if not quick:
-            self._thorough_at = self._pace.ended
+            self._thorough_at = self._throttle.ended

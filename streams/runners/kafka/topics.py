@@ -108,7 +108,7 @@ async def prepare(
     for topic in wanted:
         if topic.name not in found:
             await admin.create_topic(connection.access, topic.name, topic.partitions, topic.config)
-    found = await led(connection, names)
+    found = await wait_for_leaders(connection, names)
 
     for topic in wanted:
         if topic.name not in (topics.requests, topics.rejects) and len(found[topic.name].leaders) != topic.partitions:
@@ -123,7 +123,7 @@ async def prepare(
     return found, [sentence for topic in checked for sentence in _lax(topic, configs[topic.name])]
 
 
-async def led(connection: Connection, names: set[str]) -> dict[str, Topic]:
+async def wait_for_leaders(connection: Connection, names: set[str]) -> dict[str, Topic]:
     """A new topic takes a moment to reach every broker."""
     for _ in range(300):
         try:

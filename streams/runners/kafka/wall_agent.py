@@ -17,10 +17,10 @@ from geosim.streams.model import frames
 from geosim.streams.model.entries import Seed
 from geosim.streams.model.keys import key_text
 from geosim.streams.model.sightings import Verdict
-from geosim.streams.runners.kafka.adapter.agent import Hand
+from geosim.streams.runners.kafka.adapter.agent import Submit
 from geosim.streams.runners.kafka.adapter.app import App
 from geosim.streams.runners.kafka.adapter.connection import Partition
-from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, patiently
+from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, retry_forever
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.sources import source_name
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
@@ -65,21 +65,21 @@ class WallAgent:
     def backlog(self) -> bool:
         return self._reader is not None and self._reader.behind > BACKLOG_RECORDS
 
-    async def feed(self, hand: Hand[list[Fetched]]) -> None:
+    async def feed(self, submit: Submit[list[Fetched]]) -> None:
         if not self._partitions:
             return
-        starts = await patiently(self._starts)
+        starts = await retry_forever(self._starts)
         positions, ids = ({at.partition: at.end for at in starts}, {at.partition.topic: at.topic_id for at in starts})
-        await hand(starts)  # Even an idle source gets a mark in every shard.
+        await submit(starts)  # Even an idle source gets a mark in every shard.
         async with Reader(self._cluster.connection.access, positions, ids, renewable=True) as self._reader:
             while True:
                 if batch := await self._reader.read():
-                    handled = await hand(batch)
+                    handled = await submit(batch)
                     if not self._reader.behind:  # Reading ahead would only make small batches, and queue them.
                         await handled.wait()
 
     async def handle(self, batch: list[Fetched]) -> None:
-        cluster, cuts, rejects = self._cluster, [], []
+        cluster, addressed, rejects = self._cluster, [], []
         now = cluster.clock()
         for fetched in batch:
             partition = fetched.partition
@@ -99,10 +99,12 @@ class WallAgent:
                 rejects += [_reject(partition, offset) for offset in dict.fromkeys(broken.tolist())]
                 source, shards = source_name(partition, fetched.topic_id), cluster.settings.partitions
                 times = {"arrived": now // SLOT_MS, "oldest": cluster.oldest(sightings)}
-                cuts.append(frames.cut(sightings, source, fetched.start, fetched.end, shards=shards, **times))
+                addressed.append(
+                    frames.to_frames(sightings, source, fetched.start, fetched.end, shards=shards, **times)
+                )
         if rejects:
             await cluster.writer.write(Partition(cluster.topics.rejects, 0), rejects)
-        await cluster.deliver(chain.from_iterable(cuts))
+        await cluster.deliver(chain.from_iterable(addressed))
         for fetched in batch:
             if fetched.partition not in self.paused:
                 self.done[fetched.partition] = fetched.end

@@ -13,7 +13,7 @@ from geosim.streams.model.settings import window_text
 from geosim.streams.runners.kafka import monitoring, peers
 from geosim.streams.runners.kafka.adapter.app import App, Assignment
 from geosim.streams.runners.kafka.adapter.connection import Partition
-from geosim.streams.runners.kafka.assignment import Term
+from geosim.streams.runners.kafka.assignment import AssignmentState
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.lag import lag
 from geosim.streams.runners.kafka.sources import losses
@@ -39,7 +39,7 @@ class Worker:
         self._cluster, self._app, self._folder, self._wall, self._token = cluster, app, folder, wall, token
         self._shards = Shards(self.control, self.settings.limits, lambda: self.settings.span(self.clock()))
         self.audit = Audit(folder.path)
-        self._term: Term | None = None
+        self._assigned: AssignmentState | None = None
         self._logged: set[str] = set()
         self._wall_agent = app.add_agent("wall")
         self._aggregation_agent = app.add_agent("aggregation")
@@ -47,13 +47,13 @@ class Worker:
         self._audience_agent = app.add_agent("audience")
 
     @property
-    def term(self) -> Term:
-        if self._term is None:
+    def assigned(self) -> AssignmentState:
+        if self._assigned is None:
             raise UnavailableError("The workers are sharing out the partitions: try again shortly.")
-        return self._term
+        return self._assigned
 
     def is_ready(self) -> bool:
-        return self._term is not None and not self._shards.recovering
+        return self._assigned is not None and not self._shards.recovering
 
     async def work(self) -> None:
         topics = self._cluster.topics
@@ -76,24 +76,26 @@ class Worker:
             raise
 
     async def _serve(self, assignment: Assignment, peer: Callable[[str], peers.Peer]) -> None:
-        term = self._term = Term(self._cluster, self._app, self._folder, self._shards, self._wall, assignment, peer)
-        log.info("Holding shards %s, as one of %d workers.", term.owned, len(term.members))
+        assigned = self._assigned = AssignmentState(
+            self._cluster, self._app, self._folder, self._shards, self._wall, assignment, peer
+        )
+        log.info("Holding shards %s, as one of %d workers.", assigned.owned, len(assigned.members))
         try:
             async with together() as tasks:
-                tasks.start(self._wall_agent.run(term.wall.feed, term.wall.handle))
-                tasks.start(self._aggregation_agent.run(term.aggregation.feed, term.aggregation.handle))
-                tasks.start(self._scoring_agent.run(term.scoring.feed, term.scoring.handle))
-                tasks.start(self._audience_agent.run(term.audience.feed, term.audience.handle))
-                tasks.start(term.wall.commit_regularly())
-                tasks.start(term.aggregation.keep_up())
-                tasks.start(term.aggregation.retract_regularly())
+                tasks.start(self._wall_agent.run(assigned.wall.feed, assigned.wall.handle))
+                tasks.start(self._aggregation_agent.run(assigned.aggregation.feed, assigned.aggregation.handle))
+                tasks.start(self._scoring_agent.run(assigned.scoring.feed, assigned.scoring.handle))
+                tasks.start(self._audience_agent.run(assigned.audience.feed, assigned.audience.handle))
+                tasks.start(assigned.wall.commit_regularly())
+                tasks.start(assigned.aggregation.maintain())
+                tasks.start(assigned.aggregation.retract_regularly())
                 await assignment.revoked.wait()
         except asyncio.CancelledError:
             with suppress(TimeoutError):
-                await asyncio.wait_for(term.wall.commit(), 2)
+                await asyncio.wait_for(assigned.wall.commit(), 2)
             raise
         finally:
-            self._term = None
+            self._assigned = None
 
     async def _watch(self) -> None:
         """Stops the worker if it no longer belongs, and logs each new notice."""
@@ -104,7 +106,7 @@ class Worker:
                 raise self._cluster.writer.failure
             with suppress(UnavailableError):
                 await self._app.check_group()
-                report = await self.term.report(self.term.owned)
+                report = await self.assigned.report(self.assigned.owned)
                 for notice in {*report.notices, *losses(report.shards.values())} - self._logged:
                     log.warning("%s", notice)
                     self._logged.add(notice)
@@ -114,7 +116,7 @@ class Worker:
         topics = self._cluster.topics
         while True:
             await asyncio.sleep(ROLL_SECONDS)
-            owned = self._term.owned if self._term else []
+            owned = self._assigned.owned if self._assigned else []
             partitions = [
                 Partition(topic, number) for topic in (topics.neighbours, topics.audience) for number in owned
             ]
@@ -122,20 +124,20 @@ class Worker:
                 await self._cluster.writer.write(partition, [(b"geosim", None)])
 
     async def graph(self) -> ShardedGraph:
-        return await ShardedGraph.open(self.term.hosts(), self.settings.span(self.clock()))
+        return await ShardedGraph.open(self.assigned.hosts(), self.settings.span(self.clock()))
 
     async def write(self, entries: Sequence[Entry]) -> None:
         await self._cluster.write(entries)
 
     async def status(self) -> Status:
-        term, topics, connection = self.term, self._cluster.topics, self._cluster.connection
-        term.hosts()
+        assigned, topics, connection = self.assigned, self._cluster.topics, self._cluster.connection
+        assigned.hosts()
         own = [topics.rows, topics.control, topics.neighbours, topics.audience]
         found = await connection.describe([*topics.inputs, topics.seeds, *own])
         if missing := [name for name in own if name not in found]:
             raise UnavailableError(f"The topic {missing[0]} is missing.")
         ends = await connection.offsets(found)
-        reports = await asyncio.gather(*(member.report(numbers) for member, numbers in term.members.items()))
+        reports = await asyncio.gather(*(member.report(numbers) for member, numbers in assigned.members.items()))
         shards = [shard for report in reports for shard in report.shards.values()]
         notices = [
             *(f"The input topic {name} is missing." for name in [*topics.inputs, topics.seeds] if name not in found),
@@ -147,13 +149,13 @@ class Worker:
     async def answer_peer(self, call: str, body: bytes) -> bytes:
         if call == "vitals":
             return codec.encode((await self.vitals(everyone=False))[0])
-        return await peers.answer(self.term, call, body)
+        return await peers.answer(self.assigned, call, body)
 
     async def vitals(self, *, everyone: bool) -> list[Vitals]:
         name = str(self._app.conf.canonical_url).rstrip("/")
         own, others = await asyncio.gather(
-            monitoring.own_vitals(name, self._cluster, self._shards, self._folder, self._term),
-            monitoring.others_vitals(self._term if everyone else None),
+            monitoring.own_vitals(name, self._cluster, self._shards, self._folder, self._assigned),
+            monitoring.others_vitals(self._assigned if everyone else None),
         )
         return [own, *others]
 

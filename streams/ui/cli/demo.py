@@ -31,11 +31,11 @@ async def show(
     reminder = f"Dashboard: {address.url}  (Ctrl-C stops the demo)"
     with TemporaryDirectory() as folder, closing(Engine(Path(folder), window="10d")) as engine:
         demo, steps, total = Demo(engine, devices, seeds), 0, 0
-        async with serving(engine, address, demo.customers()) as turn:
+        async with serving(engine, address, demo.customers()) as lock:
             say(reminder, err=as_json)
             say(f"Nine days of bid requests from {devices:,} generated devices. The seeds' updates:", err=as_json)
             sys.stdout.flush()
-            async for step in demo.play(TRAFFIC_SECONDS if seconds is None else seconds, turn):
+            async for step in demo.play(TRAFFIC_SECONDS if seconds is None else seconds, lock):
                 steps, total = steps + 1, total + len(step.updates)
                 if as_json:
                     json_lines(step.updates)
@@ -46,7 +46,7 @@ async def show(
                 sys.stdout.flush()
             if not as_json:
                 say(f"{total:,} updates in all. The store at the end:")
-                async with turn:
+                async with lock:
                     show_status(await engine.status())
             if seconds is None:
                 say(f"The traffic has ended. {reminder}", err=as_json)

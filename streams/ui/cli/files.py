@@ -40,7 +40,7 @@ def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
             log_to_stderr()
             receipt = asyncio.run(
-                kafka.ingest(from_options.membership(given), open_sources(files, reading), reading, progress)
+                kafka.ingest(from_options.cluster_options(given), open_sources(files, reading), reading, progress)
             )
         else:
             from geosim.streams.runners.embedded.store import Store

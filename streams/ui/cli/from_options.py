@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from geosim.streams.files.source import FileOptions
     from geosim.streams.model.wall_settings import WallSettings
     from geosim.streams.runners.embedded.engine import Engine
-    from geosim.streams.runners.kafka.cluster import Membership
+    from geosim.streams.runners.kafka.cluster import ClusterOptions
     from geosim.streams.runners.kafka.topics import Topics
     from geosim.streams.service.client import Client
     from geosim.streams.ui.web.server import Address
@@ -87,10 +87,10 @@ def topics(given: Given) -> "Topics":
     return Topics(given["prefix"], pairs("--input", given.get("inputs", ())))
 
 
-def membership(given: Given) -> "Membership":
+def cluster_options(given: Given) -> "ClusterOptions":
     from geosim.streams.runners.kafka.adapter.connection import Access
     from geosim.streams.runners.kafka.adapter.tls import Tls
-    from geosim.streams.runners.kafka.cluster import Membership
+    from geosim.streams.runners.kafka.cluster import ClusterOptions
     from geosim.streams.wall.keys.hashing import Secret
 
     if given["secret"] is None:
@@ -104,7 +104,7 @@ def membership(given: Given) -> "Membership":
     login = given["sasl_mechanism"], given["sasl_username"], given["sasl_password"]
     access = Access(given["broker"], *login, tls, given["replication_factor"])
     shared = given["partitions"], given["window"], given_limits(given)
-    return Membership(access, topics(given), Secret(given["secret"]), wall_settings(given), *shared)
+    return ClusterOptions(access, topics(given), Secret(given["secret"]), wall_settings(given), *shared)
 
 
 def address(given: Given) -> "Address":

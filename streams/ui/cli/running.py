@@ -37,12 +37,14 @@ def demo(devices: int, seeds: int, seconds: float | None, as_json: bool, **given
 def worker(change_settings: bool, **given: Any) -> None:
     """Run one worker on Kafka. Start more with the same settings to scale."""
     options.require(given, "broker", "data")
-    member, address = from_options.membership(given), from_options.address(given)
+    cluster, address = from_options.cluster_options(given), from_options.address(given)
     from geosim.streams.runtime.tuning import tune_process
     from geosim.streams.ui.web.serve import serve_worker
 
     tune_process()
-    _until_signalled(serve_worker(member, given["data"], address, change_settings=change_settings), given["log_format"])
+    _until_signalled(
+        serve_worker(cluster, given["data"], address, change_settings=change_settings), given["log_format"]
+    )
 
 
 @click.command()

@@ -26,7 +26,7 @@ class Site:
 
     node: Node
     is_ready: Callable[[], bool] = lambda: True
-    turn: AbstractAsyncContextManager[Any] = field(default_factory=nullcontext)
+    lock: AbstractAsyncContextManager[Any] = field(default_factory=nullcontext)
     """Held for each call. An embedded engine takes them one at a time."""
     sample: str | None = None
     """The demo's customer list."""
@@ -71,7 +71,7 @@ def routes(site: Site) -> list[Route]:
         return Health(True)
 
     async def metrics(_: web.Request) -> str:
-        async with site.turn:
+        async with site.lock:
             [own] = await site.node.vitals(everyone=False)
         return prometheus.text(site.node, own, ready=site.is_ready())
 
@@ -122,5 +122,5 @@ async def _ask(site: Site, call: calls.Call, role: str) -> Any:
     site.node.audit.record(site.node, call, role, allowed=allowed)
     if not allowed:
         raise ForbiddenError
-    async with site.turn:
+    async with site.lock:
         return await dispatch.answer(site.node, call)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from geosim.streams.runners.embedded.engine import Engine
 from geosim.streams.runners.kafka.adapter import records
-from geosim.streams.runners.kafka.cluster import Membership, connect
+from geosim.streams.runners.kafka.cluster import ClusterOptions, connect
 from geosim.streams.runners.kafka.worker import Worker
 from geosim.streams.runtime.clock import Clock, now_ms
 from geosim.streams.runtime.logs import log
@@ -21,10 +21,10 @@ from geosim.streams.wall.wall import Wall
 @asynccontextmanager
 async def serving(engine: Engine, address: Address, sample: str | None = None) -> AsyncIterator[asyncio.Lock]:
     """Gives the lock that anything else must hold to use the engine meanwhile."""
-    app, turn = new_app(address), asyncio.Lock()
-    add_views(app, Site(engine, turn=turn, sample=sample))
+    app, lock = new_app(address), asyncio.Lock()
+    add_views(app, Site(engine, lock=lock, sample=sample))
     async with running(app, address):
-        yield turn
+        yield lock
 
 
 async def serve(engine: Engine, address: Address) -> None:
@@ -34,20 +34,20 @@ async def serve(engine: Engine, address: Address) -> None:
 
 
 async def serve_worker(
-    member: Membership, data: Path, address: Address, *, change_settings: bool, clock: Clock = now_ms
+    options: ClusterOptions, data: Path, address: Address, *, change_settings: bool, clock: Clock = now_ms
 ) -> None:
     """Works until it is cancelled, and then saves what it has. Any failure ends it: a restart is always exact."""
-    wall = Wall(member.secret, member.wall)
+    wall = Wall(options.secret, options.wall)
     wall.scan()
     records.prepare()
-    if member.access.sasl_username and not member.access.tls:
+    if options.access.sasl_username and not options.access.tls:
         log.warning("Without --tls, the SASL login and every record cross the network unencrypted.")
     with closing(Folder(data, create=True)) as folder:
-        async with connect(member, clock) as cluster:
+        async with connect(options, clock) as cluster:
             cluster_id = cluster.ids[cluster.topics.rows]
             folder.claim(cluster_id)
             await cluster.agree_as_worker(change=change_settings)
-            app = new_app(address, member.topics.prefix, member.access)
+            app = new_app(address, options.topics.prefix, options.access)
             worker = Worker(cluster, app, folder, wall, address.token)
             add_views(app, Site(worker, worker.is_ready))
             add_peer_view(app, cluster_id, worker.answer_peer)

@@ -7,7 +7,7 @@ from geosim.scoring.network import Query
 from geosim.scoring.studies.fit import Examples, examples, fit, thresholds
 from geosim.scoring.studies.labels import paired, split
 from geosim.scoring.studies.same_user import judge
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from tests.networks import graph_of, keys, town
 
 
@@ -24,8 +24,8 @@ def test_known_weights_are_found_again_and_a_harmful_sign_gets_none():
 def test_examples_keep_every_twin_and_stand_for_all_pairs():
     chance = np.random.default_rng(0)
     labelled = split(graph_of(town(300)), "temporal", chance)
-    pairs = finish(examples(labelled, labelled.egos, "any", chance))
-    every = finish(judge(labelled, labelled.egos, Query()))
+    pairs = run_without_loop(examples(labelled, labelled.egos, "any", chance))
+    every = run_without_loop(judge(labelled, labelled.egos, Query()))
     assert pairs.same.sum() == every.twins.sum()
     assert len(pairs.same) < 0.6 * every.neighbours.sum()
     assert pairs.weight.sum() == pytest.approx(every.neighbours.sum(), rel=0.02)
@@ -34,7 +34,7 @@ def test_examples_keep_every_twin_and_stand_for_all_pairs():
 @pytest.mark.parametrize("how", ["temporal", "interleaved", "uneven"])
 def test_the_shipped_weights_beat_the_fifteen_in_a_town_they_never_saw(how):
     labelled = split(graph_of(town(400)), how, np.random.default_rng(0))
-    outcomes = {metric: finish(judge(labelled, labelled.egos, Query(metric))) for metric in METRICS}
+    outcomes = {metric: run_without_loop(judge(labelled, labelled.egos, Query(metric))) for metric in METRICS}
     auc = {metric: outcome.measures[0, outcome.ranked].mean() for metric, outcome in outcomes.items()}
     assert max(auc, key=auc.get) == "match"
     assert how != "temporal" or 1 - auc["match"] <= (1 - auc["freq_min_w"]) / 2
@@ -44,5 +44,8 @@ def test_recall_counts_twins_that_are_not_linked():
     # With no weights every link is 0.5. Twins 1 and 2 share a place with stranger 3; twins 4 and 5 never meet.
     graph = graph_of([(1, 1, 0, 1), (2, 1, 0, 1), (3, 1, 0, 1), (4, 2, 0, 1), (5, 3, 0, 1)])
     labelled = paired(graph, keys(1, 4), keys(2, 5))
-    cuts = {c.threshold: c[1:] for c in finish(thresholds(labelled, labelled.egos, Query("match", model=(0.0,) * 8)))}
+    cuts = {
+        c.threshold: c[1:]
+        for c in run_without_loop(thresholds(labelled, labelled.egos, Query("match", model=(0.0,) * 8)))
+    }
     assert (cuts[0.5], cuts[0.6]) == ((4, 0.5, 0.5), (0, None, 0))

@@ -10,7 +10,7 @@ from geosim.scoring.studies.interests import (
     signed_rank_test,
     visit_rates,
 )
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from tests.networks import graph_of, keys
 
 # The baseline, then (rate, lift, leverage) for all, top 1 and top 10 neighbours, in percent as printed.
@@ -38,7 +38,7 @@ def test_neighbours_are_pooled_and_ties_share_a_cut():
     # Ego 1 has visitor 2 as its strongest of four. Ego 6 has visitor 7 tied with eleven others.
     rows = [(1, 1, 0, 5), (2, 1, 0, 5), *((d, 1, 0, 1) for d in (3, 4, 5)), *((d, 2, 0, 1) for d in range(6, 19))]
     publishers = [Publisher(keys(1, 2, 6, 7), keys(1, 6)), Publisher(keys(1, 18), keys(1))]
-    rates = finish(visit_rates(graph_of(rows), publishers, Query("freq_min")))
+    rates = run_without_loop(visit_rates(graph_of(rows), publishers, Query("freq_min")))
     assert rates[:, 0].tolist() == pytest.approx([2 / 16, (1 + 1 / 12) / 2, (1 + 10 / 12) / 14])
     assert rates[:, 1].tolist() == [0, 0, 0]
 

@@ -4,7 +4,7 @@ import pytest
 from geosim.scoring.network import Query
 from geosim.scoring.studies.labels import paired, split
 from geosim.scoring.studies.same_user import intervals, judge
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from tests.naive import Network
 from tests.networks import graph_of, keys, town
 
@@ -12,7 +12,7 @@ from tests.networks import graph_of, keys, town
 def outcome(counts, twins):
     """Device 1 and neighbours 2, 3, ... whose `freq_min` with it are the counts."""
     graph = graph_of([(device, 1, 0, count) for device, count in enumerate([99, *counts], 1)])
-    return finish(judge(paired(graph, keys(*[1] * len(twins)), keys(*twins)), keys(1), Query("freq_min")))
+    return run_without_loop(judge(paired(graph, keys(*[1] * len(twins)), keys(*twins)), keys(1), Query("freq_min")))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_auc_equals_a_count_of_contests_in_a_recomputed_network(metric, monkeypa
     labelled = split(graph_of(town(50)), "temporal", np.random.default_rng(0))
     rows = zip(*(column.tolist() for column in labelled.graph.visits.columns), strict=True)
     network = Network((str(device), *rest) for device, *rest in rows)
-    found = finish(judge(labelled, labelled.egos, Query(metric)))
+    found = run_without_loop(judge(labelled, labelled.egos, Query(metric)))
     assert 0 < found.connected.sum() < len(labelled.egos)
     for at, ego in enumerate(labelled.egos.tolist()):
         [twin] = set(labelled.device[labelled.person == labelled.person_of(keys(ego))].tolist()) - {ego}

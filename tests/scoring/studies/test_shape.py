@@ -3,7 +3,7 @@ import pytest
 
 from geosim.scoring.studies import coordinates, shape
 from geosim.scoring.visits import Visits
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from tests.naive import Network
 from tests.networks import DAY_ZERO, graph_of
 
@@ -14,7 +14,7 @@ def test_no_ego_is_in_an_earlier_cohort_and_sampling_stops_only_when_it_must(wan
     rows = [(device, place, 0, 1) for device, some in enumerate(places, 1) for place in some]
     network = Network((str(device), *rest) for device, *rest in rows)
     lists = {device: {int(other) for other, *_ in network.ranked(str(device))} for device in range(1, 201)}
-    found, taken = finish(shape.cohorts(graph_of(rows), wanted, np.random.default_rng(0))), set()
+    found, taken = run_without_loop(shape.cohorts(graph_of(rows), wanted, np.random.default_rng(0))), set()
     for ego, size in zip(found.egos.tolist(), found.neighbours.tolist(), strict=True):
         assert ego not in taken
         assert size == len(lists[ego]) > 0

@@ -9,7 +9,7 @@ import faust
 from geosim.streams.runtime.tasks import together
 
 T = TypeVar("T")
-Hand = Callable[[T], Awaitable[asyncio.Event]]
+Submit = Callable[[T], Awaitable[asyncio.Event]]
 """Queues a batch. The event is set once that has been handled."""
 
 
@@ -29,10 +29,10 @@ class Agent:
                 if work := begin():
                     await asyncio.wait([work])
 
-    async def run(self, feed: Callable[[Hand[T]], Awaitable[None]], handle: Callable[[T], Awaitable[None]]) -> None:
+    async def run(self, feed: Callable[[Submit[T]], Awaitable[None]], handle: Callable[[T], Awaitable[None]]) -> None:
         """Runs `feed`, which may read ahead by one batch while `handle` takes the batches in order."""
 
-        async def hand(batch: T) -> asyncio.Event:
+        async def submit(batch: T) -> asyncio.Event:
             async def work(handled: asyncio.Event) -> None:
                 await handle(batch)
                 handled.set()
@@ -42,5 +42,5 @@ class Agent:
             return handled
 
         async with together() as tasks:
-            await feed(hand)
+            await feed(submit)
             await asyncio.Event().wait()

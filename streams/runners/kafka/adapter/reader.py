@@ -37,7 +37,7 @@ class Fetched:
     """The last record's timestamp."""
 
 
-async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
+async def retry_forever(attempt: Callable[[], Awaitable[T]]) -> T:
     """Tries until Kafka answers, and logs the first failure."""
     logged = False
     while True:
@@ -76,7 +76,7 @@ class Reader:
         self._turn = 0
 
     async def __aenter__(self) -> Self:
-        await patiently(self._connection.__aenter__)
+        await retry_forever(self._connection.__aenter__)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -92,14 +92,14 @@ class Reader:
 
     async def read(self) -> list[Fetched]:
         """What the first broker to answer has, which may be nothing. An outage is waited out."""
-        return await patiently(self._read)
+        return await retry_forever(self._read)
 
     async def _read(self) -> list[Fetched]:
-        led = self._by_leader()
-        if sum(map(len, led.values())) < len(self.positions):
+        by_leader = self._by_leader()
+        if sum(map(len, by_leader.values())) < len(self.positions):
             self._learn(await self._connection.describe(self._ids))
-            led = self._by_leader()
-        for node, asked in led.items():
+            by_leader = self._by_leader()
+        for node, asked in by_leader.items():
             if node not in self._fetches:
                 self._fetches[node] = asyncio.create_task(self._fetch(node, asked, dict(self._ids)))
         if not self._fetches:
@@ -127,12 +127,12 @@ class Reader:
         return position is not None and (position < fetched.start if jump else position == fetched.start)
 
     def _by_leader(self) -> dict[int, dict[Partition, int]]:
-        led: dict[int, dict[Partition, int]] = {}
+        by_leader: dict[int, dict[Partition, int]] = {}
         for partition, position in self.positions.items():
             topic = self._topics.get(partition.topic)
             if topic and (leader := topic.leaders.get(partition.number, -1)) >= 0:
-                led.setdefault(leader, {})[partition] = position
-        return led
+                by_leader.setdefault(leader, {})[partition] = position
+        return by_leader
 
     def _learn(self, topics: dict[str, Topic]) -> None:
         self._topics = topics

@@ -7,7 +7,7 @@ from geosim.scoring.network import Query, neighbours
 from geosim.streams.analysis.studies.data import from_store
 from geosim.streams.runners.embedded.engine import Engine
 from geosim.streams.runners.embedded.store import Store
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from tests.naive import SECRET, key
 
 
@@ -44,10 +44,10 @@ def test_streamed_updates_end_at_what_a_study_scores(timing, batch, write, tmp_p
         store.seed("twins", seeds, metric="match", timing=timing, top=5)
         for part in range(3):
             store.ingest(write("device_id,ip,ts", *rows[part::3]))
-            last |= {change.update.seed: change.update.neighbours for change in finish(engine.updates())}
+            last |= {change.update.seed: change.update.neighbours for change in run_without_loop(engine.updates())}
         graph = from_store(engine, {}).graph
     keys = graph.keys[[f"{one:016x}" in last for one in graph.keys.tolist()]]
-    ranking, _ = finish(neighbours(graph, keys, Query("match", timing, 5)))
+    ranking, _ = run_without_loop(neighbours(graph, keys, Query("match", timing, 5)))
     streamed = [entry for seed in sorted(map(key, seeds)) for entry in last[seed]]
     assert len(streamed) > 100
     assert [int(entry.device, 16) for entry in streamed] == ranking.device.tolist()

@@ -13,7 +13,7 @@ from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.outputs import neighbours as scorer
 from geosim.streams.runners.embedded.engine import Engine
 from geosim.streams.runners.embedded.store import Store
-from geosim.streams.runtime.tasks import finish
+from geosim.streams.runtime.tasks import run_without_loop
 from geosim.streams.store import shard, shards
 from geosim.streams.store.disk import pages, runs, table
 from geosim.streams.wall.reading.reader import Records
@@ -81,12 +81,14 @@ class Run:
             [Records.of(list(map(record, log[start:end])), start, NOW)]
         )
         times = {"arrived": NOW // SLOT_MS, "oldest": self.engine.oldest(sightings)}
-        finish(
-            self.engine.deliver(frames.cut(sightings, "log", start, end, shards=self.options["partitions"], **times))
+        run_without_loop(
+            self.engine.deliver(
+                frames.to_frames(sightings, "log", start, end, shards=self.options["partitions"], **times)
+            )
         )
 
     def check_updates(self, truth):
-        for campaign, seed, update in finish(self.engine.updates()):
+        for campaign, seed, update in run_without_loop(self.engine.updates()):
             self.published[campaign, f"{seed:016x}"] = update
         seeds = {(name, key(seed)): (seed, *query) for name, (query, some) in self.campaigns.items() for seed in some}
         assert {place for place, update in self.published.items() if update} == seeds.keys()
@@ -144,8 +146,8 @@ def test_a_quick_round_takes_touched_seeds_before_a_sweep_and_loses_neither(tmp_
     scoring = scorer.Scorer(engine.control, [0], 1, engine.clock)
 
     def scored(**options):
-        finish(engine.status())  # A recount, after which every weight has moved.
-        changes = finish(scoring.round([engine.shards], engine.span(), **options))
+        run_without_loop(engine.status())  # A recount, after which every weight has moved.
+        changes = run_without_loop(scoring.round([engine.shards], engine.span(), **options))
         return sorted(seed for seed in seeds if int(key(seed), 16) in [change.seed for change in changes])
 
     assert scored() == seeds

@@ -7,7 +7,7 @@ from collections.abc import Callable
 TICK_SECONDS = 0.05
 
 
-class Pace:
+class Throttle:
     def __init__(self, backlog: Callable[[], bool] | None = None, *, share: float, least_rest: float = 0) -> None:
         """With no backlog, work still rests `least_rest` times as long as it took, up to a second."""
         self._least_rest = least_rest

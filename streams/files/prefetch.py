@@ -11,7 +11,7 @@ T = TypeVar("T")
 _DEPTH = 3
 
 
-def ahead(items: Iterator[T], *, piped: bool) -> Iterator[T]:
+def prefetched(items: Iterator[T], *, piped: bool) -> Iterator[T]:
     """The same items, made by another thread if there is another core. A pipe could keep that waiting for ever."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if piped or cores < 2:
