@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from geosim.api import connect, key, open
-    from geosim.streams.analysis.traffic import Traffic
+    from geosim.streams.analysis.traffic import BID_STREAM, Homes, Mix, Traffic
     from geosim.streams.bidder.matcher import Matcher
     from geosim.streams.model.wall_settings import WallSettings
     from geosim.streams.runners.embedded.store import Store
@@ -16,9 +16,12 @@ if TYPE_CHECKING:
     from geosim.streams.service.client import Client
 
 __all__ = [
+    "BID_STREAM",
     "Client",
     "GeosimError",
+    "Homes",
     "Matcher",
+    "Mix",
     "Store",
     "Traffic",
     "UnavailableError",
@@ -29,9 +32,12 @@ __all__ = [
 ]
 
 _MODULES = {
+    "BID_STREAM": "streams.analysis.traffic",
     "Client": "streams.service.client",
     "GeosimError": "streams.runtime.errors",
+    "Homes": "streams.analysis.traffic",
     "Matcher": "streams.bidder.matcher",
+    "Mix": "streams.analysis.traffic",
     "Store": "streams.runners.embedded.store",
     "Traffic": "streams.analysis.traffic",
     "UnavailableError": "streams.runtime.errors",

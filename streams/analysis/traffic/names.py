@@ -1,6 +1,7 @@
 """The raw ids and addresses that numbered devices and places go by."""
 
 from functools import cache
+from socket import AF_INET6, inet_ntop
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ Texts = NDArray[np.object_]
 _NETWORKS = [first for first in range(1, 224) if first not in (10, 100, 127, 169, 172, 192, 198, 203)]
 _HOSTS = 256 * 254  # Neither .0 nor .255.
 ADDRESSES = len(_NETWORKS) * 256 * _HOSTS
+_IPV6_BLOCK, _PREFIXES = np.uint64(0x2600 << 48), 1 << 52  # The /64s of 2600::/12.
 
 
 def texts(values: list[str]) -> Texts:
@@ -43,3 +45,16 @@ def addresses(chance: Chance, places: Ints) -> list[str]:
     number = chance.shuffled("address", places % ADDRESSES, ADDRESSES)
     result: list[str] = (networks[number // _HOSTS] + hosts[number % _HOSTS]).tolist()
     return result
+
+
+def hex_ids(chance: Chance, question: str, numbers: Ints) -> list[str]:
+    """Sixteen hexadecimal digits each, and no two numbers share them."""
+    return chance.bits(question, numbers).astype(">u8").tobytes().hex(" ", 8).split()
+
+
+def ipv6_addresses(chance: Chance, prefixes: Ints, hosts: Ints) -> list[str]:
+    """A public address for each host, in a /64 that no two prefix numbers share."""
+    network = chance.shuffled("prefix", prefixes % _PREFIXES, _PREFIXES).astype(np.uint64) | _IPV6_BLOCK
+    halves = np.stack([network, chance.bits("host", hosts) | np.uint64(1)], axis=1)
+    packed = halves.astype(">u8").tobytes()
+    return [inet_ntop(AF_INET6, packed[at : at + 16]) for at in range(0, len(packed), 16)]

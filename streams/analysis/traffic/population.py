@@ -1,15 +1,21 @@
-"""Who the devices belong to, where those people go and what they like.
+"""What the generator needs to know of a population. Devices, people, homes and places are numbers."""
 
-Devices, people and places are numbers. Consecutive devices form households, towns and regions, and
-no place is shared beyond a region, so the network has the same shape whatever its size.
-"""
-
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from geosim.streams.analysis.traffic.chance import Chance, Flags, Ints
+from geosim.streams.analysis.traffic.chance import Chance, Ints
+
+HOUR_MS = 3_600_000
+LOCAL_MS = -6 * HOUR_MS  # One clock for the whole country.
+EXCHANGE_SHARES = (6, 4, 29, 41, 5, 10, 4)  # Table 3 of the paper.
+RELAY = len(EXCHANGE_SHARES)
+"""The number of the exchange that gives its own servers' addresses."""
+PLACE_KINDS = 16
+"""A place is a number times this, plus its kind."""
+NOBODY = -1
+"""The home of a bot, and the owner of a bot or a TV."""
+MORE_A_SESSION = 1.2  # The mean of a geometric law.
 
 
 class City(NamedTuple):
@@ -34,70 +40,71 @@ CITIES = (
     City("Seattle", "WA", 47.61, -122.28, 4),
     City("Denver", "CO", 39.74, -104.99, 3),
 )
-EXCHANGE_SHARES = (6, 4, 29, 41, 5, 10, 4)  # Table 3 of the paper.
-PUBLISHERS = 400
-
-# The households of a town: how many there are of each make-up, given as the devices of each person.
-HOUSEHOLDS = {(1,): 70, (2,): 190, (1, 1): 200, (2, 1): 25, (3,): 5, (2, 2): 10, (2, 1, 1, 1): 4}
-_HOMES = [people for people, count in HOUSEHOLDS.items() for _ in range(count)]
-_HOMES = [_HOMES[i * 101 % len(_HOMES)] for i in range(len(_HOMES))]  # Mixed, for populations under a town.
-_PEOPLE = [devices for people in _HOMES for devices in people]
-_HOUSEHOLD_OF = np.repeat(np.arange(len(_HOMES)), [sum(people) for people in _HOMES])
-_OWNER_OF = np.repeat(np.arange(len(_PEOPLE)), _PEOPLE)
-TOWN = len(_OWNER_OF)
-REGION = 25 * TOWN
-
-# A place is a number times KINDS, plus its kind. The kinds from PASSING up are a device's own:
-# addresses that it had for a while and that nobody else is seen at.
-HOME, SECOND_HOME, WORKPLACE, CAFE, HOTSPOT, PASSING = range(6)
-KINDS = 16
-WORKPLACES_A_TOWN, CAFES_A_TOWN, HOTSPOTS_A_REGION = 60, 100, 60
 
 
-def owner(device: Ints) -> Ints:
-    return device // TOWN * TOWN + _OWNER_OF[device % TOWN]
+class Sessions(NamedTuple):
+    """A session is a few requests in a row from one device at one place, as one exchange sells them."""
+
+    start: Ints
+    device: Ints
+    place: Ints
+    number: Ints
+    """A session that several exchanges sell has one number on all of them."""
+    exchange: Ints
+    requests: Ints
+
+    def take(self, rows: Ints) -> "Sessions":
+        return Sessions(*(column[rows] for column in self))
 
 
-def household(device: Ints) -> Ints:
-    return device // TOWN * TOWN + _HOUSEHOLD_OF[device % TOWN]
+class Population(Protocol):
+    """Each ticket is one chance for a device to have a session, at a time that the schedule picks.
 
+    Tickets from `tickets` up are for dirty requests: one request each, from the devices numbered from `devices` up.
+    """
 
-@dataclass(frozen=True)
-class Population:
     chance: Chance
+    devices: int
+    tickets: int
 
-    def place(self, device: Ints, session: Ints, at_work: Flags, active: Flags) -> Ints:
-        """Where each session happens. `at_work` marks office hours, and `active` the much-used devices."""
-        chance, person = self.chance, owner(device)
-        town, region = device // TOWN * TOWN, device // REGION * REGION
-        # Habits are the household's and the places the person's, so one owner's devices meet most.
-        habit, outing = chance.uniform("habit", household(device)), chance.uniform("outing", session)
-        workplace = town + chance.below("workplace", person, WORKPLACES_A_TOWN, skew=2)
-        cafe = town + chance.below("cafe", person * 2 + session % 2, CAFES_A_TOWN, skew=2)
-        hotspot = region + chance.below("hotspot", person, HOTSPOTS_A_REGION, skew=6.05)
-        passing = PASSING + chance.below("passing", session, KINDS - PASSING, skew=2)
-        options = [
-            ((habit < 0.2) & (outing < 0.35), hotspot * KINDS + HOTSPOT),
-            ((habit > 0.1) & (habit < 0.34) & (outing > 0.4) & at_work, workplace * KINDS + WORKPLACE),
-            ((habit < 0.34) & (outing > 0.85), cafe * KINDS + CAFE),
-            ((habit > 0.34) & (outing < 0.15) & active, person * KINDS + SECOND_HOME),
-            ((outing > 0.776) & active, device * KINDS + passing),
-        ]
-        home = household(device) * KINDS + HOME
-        return np.select([when for when, _ in options], [where for _, where in options], home)
+    @property
+    def expected_requests(self) -> float:
+        """The clean ones."""
+
+    @property
+    def computer_share(self) -> float:
+        """Of all sessions, as `handheld_share` is."""
+
+    @property
+    def handheld_share(self) -> float: ...
+
+    def sessions(self, ticket: Ints, number: Ints, start: Ints) -> Sessions: ...
+
+    def owner(self, device: Ints) -> Ints: ...
+
+    def home(self, device: Ints) -> Ints: ...
+
+    def model(self, device: Ints) -> Ints:
+        """An index into `hardware.MODELS`."""
+
+    def leases(self, place: Ints, ts: Ints) -> tuple[Ints, Ints]:
+        """Numbers for the IPv4 address and the IPv6 prefix that each place has at that time."""
 
     def city(self, place: Ints) -> Ints:
-        """An index into CITIES. Hotspots lie anywhere, as airports do; other places are in their town."""
-        number = place // KINDS
-        area = np.where(place % KINDS == HOTSPOT, -1 - number, number // TOWN)
-        return self.chance.choice("city", area, [city.weight for city in CITIES])
+        """An index into CITIES."""
 
-    def exchange(self, device: Ints) -> Ints:
-        return self.chance.choice("exchange", device, EXCHANGE_SHARES)
+    def publisher(self, device: Ints, session: Ints, publishers: int) -> Ints: ...
 
-    def publisher(self, device: Ints, session: Ints) -> Ints:
-        """Most devices are seen at one publisher only, and often at their household's favourite."""
-        shared = self.chance.uniform("shared taste", device) < 0.55
-        straying = self.chance.uniform("straying", session) < 0.02
-        taste = np.where(straying, session * 3, np.where(shared, household(device) * 3 + 1, device * 3 + 2))
-        return self.chance.below("taste", taste, PUBLISHERS, skew=3)
+
+def local_hour(ts: Ints) -> Ints:
+    return (ts + LOCAL_MS) // HOUR_MS % 24
+
+
+def further_requests(chance: Chance, session: Ints) -> Ints:
+    """How many requests follow the first of each session."""
+    more = np.log1p(-chance.uniform("length", session)) / np.log(MORE_A_SESSION / (1 + MORE_A_SESSION))
+    return np.asarray(more, np.int64)
+
+
+def city_of(chance: Chance, area: Ints) -> Ints:
+    return chance.choice("city", area, [city.weight for city in CITIES])

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
 
 from geosim.scoring.slots import SLOT_MS
-from geosim.streams.analysis.traffic import REQUESTS_A_DEVICE, VENDOR, Traffic
+from geosim.streams.analysis.traffic import BID_STREAM, VENDOR, Homes, Traffic
 from geosim.streams.model import calls, frames
 from geosim.streams.model.answers import Update
 from geosim.streams.model.wall_settings import WallSettings
@@ -32,8 +32,8 @@ class Demo:
 
     def __init__(self, engine: Engine, devices: int, seeds: int) -> None:
         self._engine = engine
-        self._traffic = Traffic(devices, consent=0.2, dirty=0.05)
-        self._requests = int(devices * REQUESTS_A_DEVICE)
+        self._traffic = Traffic(devices, homes=Homes(sessions_a_day=0.5), mix=BID_STREAM, consent=0.2, dirty=0.05)
+        self._requests = self._traffic.expected_requests
         self._seeds = seeds
         self._offset = 0
         settings = WallSettings(tcf_vendor=VENDOR, cities=True)

@@ -15,7 +15,7 @@ from geosim.streams.ui.cli.options import option
 
 
 @click.command()
-@option("--devices", type=click.IntRange(1, 10_000_000), default=100_000, help="How many devices send requests.")
+@option("--devices", type=click.IntRange(1, 10_000_000), default=50_000, help="How many devices send requests.")
 @option("--seeds", type=click.IntRange(1), default=1_000, help="How many of them are seeded.")
 @option("--seconds", type=click.FloatRange(0), help="Play all the traffic in this time, and stop.")
 @options.web

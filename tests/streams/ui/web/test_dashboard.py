@@ -22,7 +22,7 @@ def figure(page, name):
 
 
 def test_the_demo_shows_live_updates_and_turns_a_list_into_an_audience(page, tmp_path):
-    with served(tmp_path, "demo", "--devices", 20_000) as demo:
+    with served(tmp_path, "demo", "--devices", 10_000) as demo:
         page.goto(demo.url)
         expect(page.locator("#health")).to_contain_text("Healthy")
         expect(page.locator("#tail tr.fresh .pairs a").first).to_be_visible()
