@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.bench import Bench
 from benchmarks.timing import BenchmarkError
 
-SECTIONS = ("streaming", "variants", "freshness", "workers", "sliding", "scoring", "files", "calls", "paper")
+SECTIONS = ("streaming", "variants", "freshness", "workers", "sliding", "scoring", "graph", "files", "calls", "paper")
 
 
 def main() -> None:

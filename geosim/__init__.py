@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from geosim.streams.model.wall_settings import WallSettings
     from geosim.streams.runners.embedded.store import Store
     from geosim.streams.runtime.errors import GeosimError, UnavailableError
+    from geosim.streams.service.arrow import to_arrow, to_sparse
     from geosim.streams.service.client import Client
 
 __all__ = [
@@ -29,6 +30,8 @@ __all__ = [
     "connect",
     "key",
     "open",
+    "to_arrow",
+    "to_sparse",
 ]
 
 _MODULES = {
@@ -45,6 +48,8 @@ _MODULES = {
     "connect": "api",
     "key": "api",
     "open": "api",
+    "to_arrow": "streams.service.arrow",
+    "to_sparse": "streams.service.arrow",
 }
 
 

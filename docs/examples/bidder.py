@@ -1,6 +1,9 @@
 """A bidder that bids on members of geosim's audiences, and passes on everyone else.
 
 GEOSIM_DEVICE_SECRET=$(geosim device-secret) python docs/examples/bidder.py localhost:9092
+
+Each exchange posts to /bid/NAME, with the name that geosim's workers know it by. A `user.id` means
+something only within its exchange, so the matcher needs that name to find such a member.
 """
 
 import argparse
@@ -17,7 +20,7 @@ PRICE = 1.5
 def bidder(matcher: geosim.Matcher) -> web.Application:
     async def bid(request: web.Request) -> web.Response:
         body = await request.read()
-        if not (campaigns := matcher.match(body)):
+        if not (campaigns := matcher.match(body, request.match_info.get("exchange", ""))):
             return web.Response(status=204)  # OpenRTB's "no bid"
         auction = json.loads(body)
         bids = [{"id": imp["id"], "impid": imp["id"], "price": PRICE, "cid": campaigns[0]} for imp in auction["imp"]]
@@ -25,6 +28,7 @@ def bidder(matcher: geosim.Matcher) -> web.Application:
 
     app = web.Application()
     app.router.add_post("/bid", bid)
+    app.router.add_post("/bid/{exchange}", bid)
     return app
 
 

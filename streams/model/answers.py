@@ -17,6 +17,22 @@ class Neighbours(Struct, gc=False):
     neighbours: list[Neighbour]
 
 
+class GraphPage(Struct):
+    devices: int
+    """How many devices the page covers, with links or without."""
+    links: bytes
+    """An Arrow IPC stream with the columns device, neighbour, strength and shared."""
+    next: str | None
+    """The cursor of the next page, or None after the last."""
+    done: float
+    """About what share of all devices the pages have covered so far."""
+
+
+class GraphReceipt(Struct):
+    devices: int
+    links: int
+
+
 class Update(Struct, gc=False):
     campaign: str
     seed: str

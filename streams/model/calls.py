@@ -8,6 +8,7 @@ from geosim.streams.model import answers, campaign_answers, monitoring_answers, 
 
 MIN_AUDIENCE = 100
 ATTRIBUTION_DAYS = 30
+MOST_PAGE_LINKS = 600_000
 
 
 class Call(Struct, forbid_unknown_fields=True):
@@ -47,6 +48,21 @@ class GetNeighbours(Call):
     metric: str = "count_w"
     timing: str = "any"
     top: int = 10
+
+
+class GetGraph(Call):
+    """One page of every device's links. Ask again with the answer's `next` as the cursor, until there is none."""
+
+    path = "/api/graph"
+    answer = answers.GraphPage
+
+    metric: str = "count_w"
+    timing: str = "any"
+    top: int = 10
+    min_strength: float = 0
+    cursor: str = ""
+    page_links: Annotated[int, Meta(ge=1, le=MOST_PAGE_LINKS)] = 100_000
+    """About how many links a page should hold."""
 
 
 class Explain(Call):

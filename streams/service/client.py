@@ -1,8 +1,9 @@
 """The calls as plain methods, for the Python API and the command line."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import Any, Self, cast
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import msgspec
 
@@ -11,11 +12,17 @@ from geosim.streams.model.places_answers import Places
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.keys.hashing import Secret
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 Id = str | int
 
 
 class Client(ABC):
     """An embedded store or a cluster. Both give the same answers."""
+
+    _page_links = 100_000
+    """A worker does little else while it scores a page of the graph, so its pages are small."""
 
     @abstractmethod
     def _ask(self, call: calls.Call) -> Any: ...
@@ -54,6 +61,44 @@ class Client(ABC):
         """A list for each raw id and then each key, scored together."""
         call = calls.GetNeighbours(_texts(ids), _texts(keys), metric, timing, top)
         return cast(list[answers.Neighbours], self._ask(call))
+
+    def graph(self, metric: str = "count_w", timing: str = "any", top: int = 10, min_strength: float = 0) -> "pa.Table":
+        """Every device's links, in memory. `write_graph` serves for a graph of any size."""
+        import pyarrow as pa
+
+        from geosim.streams.service.tables import read_stream
+
+        pages = self._graph_pages(metric, timing, top, min_strength)
+        return pa.concat_tables(read_stream(page.links) for page in pages)
+
+    def write_graph(
+        self,
+        path: str | Path,
+        metric: str = "count_w",
+        timing: str = "any",
+        top: int = 10,
+        min_strength: float = 0,
+        *,
+        progress: Callable[[float], object] = lambda done: None,
+    ) -> answers.GraphReceipt:
+        """Writes every device's links to a .parquet or .csv file. `progress` is told the share that is done."""
+        from geosim.streams.service.tables import LINKS, read_stream, table_writer
+
+        receipt = answers.GraphReceipt(devices=0, links=0)
+        with table_writer(Path(path), LINKS) as write:
+            for page in self._graph_pages(metric, timing, top, min_strength):
+                write(links := read_stream(page.links))
+                receipt.devices += page.devices
+                receipt.links += len(links)
+                progress(page.done)
+        return receipt
+
+    def _graph_pages(self, metric: str, timing: str, top: int, min_strength: float) -> Iterator[answers.GraphPage]:
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self._ask(calls.GetGraph(metric, timing, top, min_strength, cursor, self._page_links))
+            yield page
+            cursor = page.next
 
     def explain(
         self, ids: Iterable[Id] = (), *, keys: Iterable[str] = (), metric: str = "count_w", timing: str = "any"

@@ -13,7 +13,7 @@ from geosim.streams.model.entries import Model
 from geosim.streams.model.keys import key_text, key_texts, parse_key
 from geosim.streams.outputs.lists import packed_lists
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.service import campaigns, exporting, forgetting, measuring, monitoring, uploading
+from geosim.streams.service import campaigns, forgetting, measuring, monitoring, uploading
 from geosim.streams.service.checks import checked_ids, checked_model, checked_query
 from geosim.streams.service.node import Node
 
@@ -33,6 +33,10 @@ async def _answer(node: Node, call: calls.Call) -> object:
             return key_texts(_keys(node, call.ids))
         case calls.GetNeighbours():
             return await neighbour_lists(node, call)
+        case calls.GetGraph():
+            from geosim.streams.service.graph_pages import page  # Arrow is slow to import.
+
+            return await page(node, call)
         case calls.Explain():
             return await _explain(node, call)
         case calls.UseModel():
@@ -55,8 +59,10 @@ async def _answer(node: Node, call: calls.Call) -> object:
         case calls.GetAudience():
             return await campaigns.members(node, call)
         case calls.ExportAudience():
+            from geosim.streams.service.exporting import csv_text
+
             found = await campaigns.members(node, calls.GetAudience(call.campaign, min_size=call.min_size))
-            return exporting.csv_text(found.members)
+            return csv_text(found.members)
         case calls.HoldOut():
             return await measuring.hold_out(node, call)
         case calls.Measure():

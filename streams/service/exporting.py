@@ -1,35 +1,26 @@
 """Audiences as files, and as raw ids for a platform that takes nothing else."""
 
-import csv
-import io
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
+from geosim.streams.files.identified import permitted_ids
+from geosim.streams.files.source import FileOptions
 from geosim.streams.model.campaign_answers import Member
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.service import tables
+from geosim.streams.service.arrow import table_of
 from geosim.streams.service.client import Client
-
-if TYPE_CHECKING:
-    from geosim.streams.files.source import FileOptions
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
-
-
-def writer_for(path: Path) -> Callable[[Sequence[Member]], list[str]]:
-    """What writes members to this file, and returns sentences for the receipt."""
-    if (write := {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())) is None:
-        raise GeosimError("The file to write must end in .csv or .parquet.")
-    return partial(write, path)
+from geosim.streams.wall.rules.ids import form_and_value
 
 
 def resolve(
     client: Client,
     members: Sequence[Member],
     files: Sequence[str],
-    options: "FileOptions",
+    options: FileOptions,
     wall: WallSettings,
     min_size: int,
 ) -> tuple[list[Member], int]:
@@ -37,8 +28,6 @@ def resolve(
 
     Only the ids of members are remembered, and only until this returns.
     """
-    from geosim.streams.files.identified import permitted_ids
-
     wanted = {member.device for member in members}
     found: dict[str, str] = {}
     barred: set[str] = set()
@@ -58,25 +47,26 @@ def resolve(
     return resolved, len((barred | refused) - usable)
 
 
+def member_table(members: Sequence[Member], *, id_forms: bool = False) -> pa.Table:
+    """With `id_forms`, a raw id loses its prefix, and the column `form` says what kind of id it is."""
+    table = table_of(members, Member)
+    if not id_forms:
+        return table
+    pairs = [form_and_value(member.device) for member in members]
+    forms, values = (pa.array([pair[at] for pair in pairs], pa.string()) for at in (0, 1))
+    return table.set_column(0, "device", values).append_column("form", forms)
+
+
 def csv_text(members: Sequence[Member]) -> str:
-    # A raw id is whatever a sender wrote, and a spreadsheet would run one that starts like a formula.
-    rows = (("'" * one.device.startswith(_FORMULA_STARTS) + one.device, one.strength) for one in members)
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([("device", "strength"), *rows])
-    return text.getvalue()
+    table = member_table(members)
+    return (tables.csv_header(table.schema) + tables.csv_rows(table)).decode()
 
 
-def _write_csv(path: Path, members: Sequence[Member]) -> list[str]:
-    risky = sum(member.device.startswith(_FORMULA_STARTS) for member in members)
-    path.write_text(csv_text(members), encoding="utf-8", newline="")
-    quoted = [f"{risky:,} ids start like a formula and got a leading apostrophe; Parquet keeps them exact."]
-    return [f"{len(members):,} rows were written to {path}.", *(quoted if risky else [])]
-
-
-def _write_parquet(path: Path, members: Sequence[Member]) -> list[str]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    columns = {"device": [one.device for one in members], "strength": [one.strength for one in members]}
-    pq.write_table(pa.table(columns, pa.schema({"device": pa.string(), "strength": pa.float64()})), path)
-    return [f"{len(members):,} rows were written to {path}."]
+def write_members(path: Path, members: pa.Table) -> list[str]:
+    """Returns sentences for the receipt."""
+    with tables.table_writer(path, members.schema) as write:
+        write(members)
+    notes = [f"{len(members):,} rows were written to {path}."]
+    if path.suffix.lower() == ".csv" and (risky := tables.formula_count(members["device"])):
+        notes.append(f"{risky:,} ids start like a formula and got a leading apostrophe; Parquet keeps them exact.")
+    return notes

@@ -11,13 +11,13 @@ import numpy as np
 from geosim.scoring.arrays import NO_KEYS, Keys, distinct
 from geosim.scoring.slots import Span
 from geosim.scoring.visits import Visits
-from geosim.streams.model.frames import Kind, first_keys
+from geosim.streams.model.frames import Kind, first_keys, shard_of
 from geosim.streams.store import touched
 from geosim.streams.store.census import Census
 from geosim.streams.store.touched import Touched
 
 T = TypeVar("T")
-Question = Literal["rows", "visitors", "popularity", "history", "holders", "city_flows"]
+Question = Literal["rows", "visitors", "popularity", "history", "holders", "city_flows", "devices"]
 
 
 class Read(msgspec.Struct):
@@ -28,6 +28,8 @@ class Read(msgspec.Struct):
     kind: Kind = Kind.PROFILE
     timing: str = "any"
     min_visits: int = 0
+    most: int = 0
+    """How many devices to list, from the one key given."""
 
 
 class ShardSummary(msgspec.Struct):
@@ -59,12 +61,22 @@ class ShardedGraph:
         known = [summary.touched for summary in summaries if summary.touched is not None]
         self.touched = touched.join(known) if len(known) == len(summaries) else None
         """The keys touched since the cursors that it was opened with, or None for any."""
+        self.rows_read = 0
 
     @classmethod
     async def open(cls, hosts: Sequence[Host], span: Span, cursors: Sequence[int] = ()) -> "ShardedGraph":
         """`hosts` has the host of each partition."""
         since = dict(enumerate(cursors or [-1] * len(hosts)))
         return cls(hosts, span, await _scatter(hosts, since, lambda host, part: host.summaries(part)))
+
+    async def devices_from(self, first: int, most: int) -> Keys:
+        """The devices in the window whose keys are `first` or higher, in order: `most` of them, or all that remain."""
+        start, found = np.array([first], np.uint64), NO_KEYS
+        for partition in range(shard_of(start, len(self._hosts))[0], len(self._hosts)):
+            if len(found) < most:
+                listed = await self._read(Read("devices", {partition: start}, self.span, most=most - len(found)))
+                found = np.concatenate([found, listed.key])
+        return found
 
     async def profiles(self, devices: Keys, timing: str) -> Visits:
         return await self._read(Read("rows", self._split(devices), self.span, Kind.PROFILE, timing))
@@ -102,7 +114,9 @@ class ShardedGraph:
         def ask(host: Host, keys: dict[int, Keys]) -> Awaitable[dict[int, Visits]]:
             return host.read(msgspec.structs.replace(read, keys=keys))
 
-        return Visits.join(await _scatter(self._hosts, read.keys, ask))
+        rows = Visits.join(await _scatter(self._hosts, read.keys, ask))
+        self.rows_read += len(rows)
+        return rows
 
 
 A = TypeVar("A")

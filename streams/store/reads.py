@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Callable
 
-from geosim.scoring.arrays import Keys, among
+import numpy as np
+
+from geosim.scoring.arrays import NO_KEYS, Keys, among, distinct, heads
 from geosim.scoring.guards import Limits
 from geosim.scoring.places.flows import origin_flows
 from geosim.scoring.visits import Visits
@@ -24,6 +26,8 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
                 await yield_to_loop()
         return Visits.join(found)
 
+    if read.question == "devices":
+        return await _devices_from(shard, read, keys[0], erasures)
     if read.question == "holders":
         return await scanned(lambda parts: Visits.under("any", [part.where(among(part.other, keys)) for part in parts]))
     if read.question == "city_flows":
@@ -42,6 +46,20 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
     if len(keys) > _QUICK_KEYS:
         await asyncio.sleep(0)
     return rows
+
+
+async def _devices_from(shard: Shard, read: Read, first: np.uint64, erasures: Erasures) -> Visits:
+    """A row for each device, with nothing but its key."""
+    found, count = [NO_KEYS], 0
+    with shard.scan(read.kind, read.span, erasures) as scan:
+        for parts in scan:
+            keys = distinct(np.concatenate([NO_KEYS, *(part.key[heads(part.key)] for part in parts)]))
+            found.append(keys[keys >= first])
+            if (count := count + len(found[-1])) >= read.most:
+                break
+            await yield_to_loop()
+    devices = np.concatenate(found)[: read.most]
+    return Visits(devices, np.zeros_like(devices), np.zeros(len(devices), np.int32), np.ones(len(devices), np.int64))
 
 
 def _flows(visits: Visits, min_visits: int) -> Visits:

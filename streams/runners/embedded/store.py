@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 
 class Store(Client):
+    _page_links = calls.MOST_PAGE_LINKS
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 

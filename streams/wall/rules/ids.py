@@ -50,6 +50,14 @@ def device_forms(canonical: str) -> list[str]:
     return [canonical, *(f"{kind}:{digest}" for kind in _HASHES for digest in _digests(kind, canonical))]
 
 
+def form_and_value(canonical: str) -> tuple[str, str]:
+    """What kind of id it is, and the id as its sender wrote it: `userid:alpha` and `7` for `userid:alpha:7`."""
+    if not canonical.startswith(NAMESPACES):
+        return "ifa" if _UUID.fullmatch(canonical) else "other", canonical
+    *form, value = canonical.split(":", 2 if canonical.startswith("userid:") else 1)
+    return ":".join(form), value
+
+
 def opaque(text: str) -> str | None:
     """An id that means nothing to us, less its padding; None for a macro or a word such as `null`."""
     text = text.strip()

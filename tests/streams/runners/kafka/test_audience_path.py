@@ -15,8 +15,8 @@ from tests.naive import Network, key
 BIDDER = Path(__file__).parents[4] / "docs" / "examples" / "bidder.py"
 
 
-def bid(port, request):
-    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/bid", request) as response:
+def bid(port, request, path="/bid"):
+    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", request) as response:
         return response.status, response.read()
     return None
 
@@ -108,3 +108,22 @@ def test_a_rule_keeps_finding_seeds_and_an_expired_campaign_goes(cluster):
 
     worker.client.seed("diners", expires=str(int(time.time()) + 3))
     until(lambda: cluster.latest("neighbours")[f"diners/{key('diner')}"] is None, "the campaign to expire")
+
+
+def test_the_example_bidder_finds_a_member_known_only_by_its_exchanges_user_id(cluster):
+    def request(**more):
+        return json.dumps({"id": "1", "imp": [{"id": "1"}], "device": {"ip": "73.168.14.20"}} | more).encode()
+
+    worker = cluster.start()
+    cluster.publish("requests", [request(user={"id": name}, exchange="alpha") for name in ("seed", "member")])
+    cluster.settled()
+    worker.client.seed("shoes", ["userid:alpha:seed"], metric="count")
+    cluster.settled()
+    port, secret = free_port(), command("device-secret").stdout.strip()
+    example = [sys.executable, BIDDER, cluster.broker, "--prefix", cluster.prefix, "--port", str(port)]
+    with subprocess.Popen(example, env=environment(GEOSIM_DEVICE_SECRET=secret)) as bidder:
+        try:
+            assert until(lambda: bid(port, request(user={"id": "member"}), "/bid/alpha"), "the bidder")[0] == 200
+            assert bid(port, request(user={"id": "member"}), "/bid/beta")[0] == 204
+        finally:
+            bidder.terminate()

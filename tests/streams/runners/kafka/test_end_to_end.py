@@ -43,6 +43,10 @@ def test_raw_requests_become_updates_and_no_raw_id_goes_further(cluster):
     assert (status["read"], status["accepted"]) == (len(first.ts) + len(second.ts), truth.totals["visits"])
     cluster.check_updates(truth, {"early": [[*seeds[:100], "never-seen"]], "late": [seeds[100:]]})
     truth.check(answer("neighbours", seeds[0], "--url", worker.url, secret=None)[0], seeds[0])
+    links = worker.client.graph("count_w", top=2).to_pylist()
+    devices = sorted({device for device, *_ in truth.sightings}, key=key)
+    pairs = [(key(device), key(other)) for device in devices for other, *_ in truth.ranked(device)[:2]]
+    assert [(link["device"], link["neighbour"]) for link in links] == pairs
 
     assert worker.stop() == 0
     addresses = {ip for ip in first.ip + second.ip if ip[:1].isdigit() and ipaddress.ip_address(ip)}

@@ -1,0 +1,33 @@
+"""The `graph` command."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from geosim.streams.analysis.reports.output import json_lines, say
+from geosim.streams.ui.cli import from_options, options
+from geosim.streams.ui.cli.options import option
+from geosim.streams.ui.cli.progress import progress_shown
+
+
+@click.command()
+@option("--out", type=options.PATH, required=True, metavar="FILE", help="The .parquet or .csv file to write.")
+@option("--metric", default="count_w", help="One of those in docs/metrics.md.")
+@option("--timing", default="any", help="When two visits to a location match.")
+@option("--top", type=int, default=10, help="Neighbours a device; 0 for all.")
+@option("--min-strength", type=float, default=0.0, help="Weaker links are left out.")
+@options.several(options.target, options.as_json)
+def graph(out: Path, metric: str, timing: str, top: int, min_strength: float, as_json: bool, **given: Any) -> None:
+    """Write every device's links as a table: device, neighbour, strength, shared."""
+    with from_options.client(given) as client, progress_shown() as show:
+        written = client.write_graph(
+            out, metric, timing, top, min_strength, progress=lambda done: show(f"Writing {out}", done)
+        )
+    if as_json:
+        json_lines([written])
+    else:
+        say(f"{written.links:,} links of {written.devices:,} devices were written to {out}.")
+
+
+COMMANDS = [graph]
