@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geosim.scoring.arrays import Floats, Keys, among, groups, order
+from geosim.scoring.arrays import NO_KEYS, Floats, Keys, among, find, groups, order
 from geosim.scoring.ranking import Ranking
 
 PREVIEW_POINTS = 24
@@ -19,6 +19,19 @@ class Audience(NamedTuple):
         keep = ~among(self.device, devices)
         return Audience(self.device[keep], self.strength[keep])
 
+    def at_least(self, strength: float, *, always: Keys) -> "Audience":
+        keep = (self.strength >= strength) | among(self.device, always)
+        return Audience(self.device[keep], self.strength[keep])
+
+    def joined(self, other: "Audience") -> "Audience":
+        """A member of both keeps its greater strength."""
+        both, at = find(other.device, self.device)
+        places = self.device.searchsorted(other.device[~both])
+        strength = np.insert(self.strength, places, other.strength[~both])
+        at += places.searchsorted(at, "right")
+        strength[at] = np.maximum(strength[at], other.strength[both])
+        return Audience(np.insert(self.device, places, other.device[~both]), strength)
+
     def preview(self) -> list[tuple[float, int]]:
         """How many members are at or above each of some strengths, from the weakest to the strongest."""
         ordered = np.sort(self.strength)
@@ -28,8 +41,14 @@ class Audience(NamedTuple):
         return list(zip(levels.tolist(), (len(ordered) - ordered.searchsorted(levels)).tolist(), strict=True))
 
 
+NOBODY = Audience(NO_KEYS, np.empty(0))
+
+
 def union(seeds: Keys, lists: Ranking, withheld: Keys, *, include_seeds: bool) -> Audience:
-    """A withheld device is no member, and as a seed it brings none. An included seed has its best link."""
+    """A withheld device is no member, and as a seed it brings none.
+
+    A seed is a member only if seeds are included, even if another seed lists it. Then it has its best link.
+    """
     used = ~among(seeds, withheld)[lists.seed]
     device, strength = lists.device[used], lists.strength[used]
     if include_seeds:
@@ -37,4 +56,5 @@ def union(seeds: Keys, lists: Ranking, withheld: Keys, *, include_seeds: bool) -
         strength = np.concatenate([strength, strength, np.zeros(len(seeds))])
     by_device = order(device)
     starts, _ = groups(device[by_device])
-    return Audience(device[by_device[starts]], np.maximum.reduceat(strength[by_device], starts)).without(withheld)
+    members = Audience(device[by_device[starts]], np.maximum.reduceat(strength[by_device], starts)).without(withheld)
+    return members if include_seeds else members.without(np.sort(seeds))

@@ -25,6 +25,9 @@ MOST_ENTRIES = 20_000_000
 class TooLargeError(Exception):
     """The answer would have too many entries."""
 
+    def __init__(self, most: float) -> None:
+        self.most = most
+
 
 class Query(NamedTuple):
     metric: str = "count_w"
@@ -77,7 +80,7 @@ async def neighbours(graph: Graph, seeds: Keys, query: Query, most: float = math
         ranked = rank(len(seeds[pairs.seeds]), pairs.seed, neighbour, strength, freq_min, pairs.shared, query.top)
         lists.append(replace(ranked, device=links.devices[ranked.device]))
         if (entries := entries + len(lists[-1].device)) > most:
-            raise TooLargeError
+            raise TooLargeError(most)
     return Ranking.join(lists), profiles
 
 

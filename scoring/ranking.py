@@ -27,6 +27,11 @@ class Ranking:
         """The number of each entry's seed."""
         return np.arange(len(self.sizes)).repeat(self.sizes)
 
+    @property
+    def strongest(self) -> Floats:
+        """Each list's first strength, or -1 for an empty list."""
+        return np.append(self.strength, -1)[np.where(self.sizes > 0, self.sizes.cumsum() - self.sizes, -1)]
+
     def heads(self, keep: Mask) -> "Ranking":
         """The lists cut short, between two strengths: so a list that loses entries has none tied."""
         if keep.all():

@@ -45,7 +45,7 @@ async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, V
     onward, _ = await neighbours(graph, middles, reach.query, MOST_ENTRIES)
     sizes = onward.sizes[middle]
     if sizes.sum() > MOST_ENTRIES:
-        raise TooLargeError
+        raise TooLargeError(MOST_ENTRIES)
     second, first = ranges((onward.sizes.cumsum() - onward.sizes)[middle], sizes), first.repeat(sizes)
     away = onward.device[second] != seeds[seed[first]]
     first, second = first[away], second[away]

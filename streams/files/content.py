@@ -20,7 +20,7 @@ from geosim.streams.wall.reading.framing import BOM, GZIP
 from geosim.streams.wall.rules import limits
 
 BLOCK_BYTES = 2 << 20
-UPLOAD_BYTES = 256 << 20
+UPLOAD_BYTES = 128 << 20
 _CACHED = 256 << 10
 """So many bytes are still in the processor's cache at the next step."""
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")

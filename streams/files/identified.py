@@ -16,6 +16,7 @@ from geosim.streams.model.sightings import Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.clock import now_ms
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.rules.ids import canonical_device
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 # These say only that an event's location is of no use.
@@ -39,7 +40,7 @@ def permitted_ids(paths: Sequence[str], options: FileOptions, wall: WallSettings
     """The ids in logs or plain lists, a batch at a time."""
     for path in paths:
         if _is_plain_list(path):
-            ids = read_ids(path).ids
+            ids = list(filter(None, map(canonical_device, read_ids(path).ids)))
             for start in range(0, len(ids), _IDS_AT_ONCE):
                 some = ids[start : start + _IDS_AT_ONCE]
                 yield Ids(some, set(some), set())

@@ -1,156 +1,219 @@
-"""Seed and erasure lists as people save them."""
+"""Seed and erasure lists as people save them. The first rows decide the layout, and the rest stream past."""
 
+import math
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
 
 from geosim.streams.files import delimited
 from geosim.streams.files.content import Content
+from geosim.streams.files.id_headings import Columns, id_columns, names_a_device
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.wall.reading import fields
 from geosim.streams.wall.rules.ids import canonical_device
+from geosim.streams.wall.rules.typed_ids import is_uuid, unwrapped
 
-_HEADINGS = {"id", "ids", "seed", "seeds", "seedid", "identifier", "uuid"}
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_SOME_ID = re.compile(r"[A-Za-z_-]+( ?[_ -](?i:ids?)|(?<=[a-z])I[Dd]s?)")
+_SAMPLE_ROWS = 1000
+_LINES_FOR_EACH_ID = 3
+"""An indented JSON object takes so many lines, and so many of the signs that start a value."""
 _WORD = re.compile(r"[^\d:]+:?\s*")
 _COMMENT = re.compile(r"\s*(#+(\s|$)|(sep=.|```\w*)\s*$)")
+_DOCUMENT = re.compile(rb"PAR1|\s*(%PDF-|\{\\rtf|<\?xml|<!doctype|<html)", re.IGNORECASE)
 
-Entries = list[tuple[int, str]]
-Rows = list[tuple[int, list[str]]]
+Entry = tuple[int, str]
+"""A line's number, and its id as spelt there. The text is empty for a line that is known to be invalid."""
+Row = tuple[int, list[str]]
+ProseTest = Callable[[str], bool]
+"""Whether a text could be a title or a footer in this list."""
 
 
 @dataclass(frozen=True, slots=True)
 class IdList:
     ids: list[str]
-    """Canonical, distinct and in order."""
+    """Distinct and in order, each as it is first spelt."""
     read: int
     """Entries, whether kept, repeated or invalid. Headings and empty lines are none."""
     duplicates: int
     invalid_lines: list[int]
+    lines: Sequence[int] = field(default=(), compare=False)
+    """The line of each of `ids`."""
 
 
-def read_ids(path: str | Path, upload: bytes | None = None) -> IdList:
+def read_ids(path: str | Path, upload: bytes | None = None, *, most: float = math.inf) -> IdList:
+    """A list of more than `most` entries is refused."""
     content = Content(path, upload)
-    data = b"".join(content.lines())
-    if b"\0" in data[:4] or data.startswith(b"PAR1"):
-        raise GeosimError(f"{content.name} is not UTF-8 text; save the ids as CSV, or one a line.")
-    entries = _json(data) or _column(content.name, delimited.text_lines(data))
-    found = [(line, canonical_device(text)) for line, text in entries]
-    usable = [device for _, device in found if device]
-    ids = list(dict.fromkeys(usable))
-    return IdList(ids, len(found), len(usable) - len(ids), [line for line, device in found if not device])
+    if b"\0" in content.head[:1000] or _DOCUMENT.match(content.head):
+        raise GeosimError(f"{content.name} is not a list of ids in UTF-8 text; save the ids as CSV, or one a line.")
+    blocks: Iterable[bytes] = _limited(content, most)
+    if upload is not None:  # An upload is small enough to hold, so one that is too long is refused unread.
+        blocks = list(blocks)
+    is_json = re.match(rb'\s*(\[\s*["\d{]|\{\s*")', content.head_lines or content.head)
+    entries, prose_tests = (
+        (_json(content, blocks, most), []) if is_json else _table(content.name, content.head_lines, blocks)
+    )
+    lines, texts = array("q"), []
+    for line, text in entries:
+        lines.append(line)
+        texts.append(text)
+        if len(texts) > most:
+            raise _too_long(content, most)
+    for is_prose in prose_tests:
+        texts = _less_margins(texts, is_prose)
+    return _sorted_out(lines, texts)
 
 
-def _json(data: bytes) -> Entries:
+def _sorted_out(lines: Sequence[int], texts: list[str]) -> IdList:
+    spelling: dict[str, str] = {}
+    kept, invalid = array("q"), []
+    for line, text in zip(lines, texts, strict=True):
+        if (device := canonical_device(text)) is None:
+            invalid.append(line)
+        elif device not in spelling:
+            spelling[text if text == device else device] = text  # One string, where one will do.
+            kept.append(line)
+    return IdList(list(spelling.values()), len(texts), len(texts) - len(kept) - len(invalid), invalid, kept)
+
+
+def _limited(content: Content, most: float) -> Iterator[bytes]:
+    lines = 0
+    for block in content.lines():
+        if (lines := lines + block.count(b"\n")) > _LINES_FOR_EACH_ID * most + delimited.TITLE_LINES:
+            raise _too_long(content, most)
+        yield block
+
+
+def _too_long(content: Content, most: float) -> GeosimError:
+    return GeosimError(f"{content.name} is over the limit of {most:,} ids: split it.")
+
+
+def _json(content: Content, blocks: Iterable[bytes], most: float) -> Iterator[Entry]:
     """A JSON array of ids, or objects with a device field, numbered as elements."""
-    if not re.match(rb'\s*(\[\s*["\d{]|\{\s*")', data):
-        return []
+    for number, value in enumerate(_json_values(content, blocks, most), 1):
+        cells, columns = (
+            (list(value.values()), id_columns(list(value))) if isinstance(value, dict) else ([value], {0: ""})
+        )
+        texts = [str(cell) if type(cell) in (str, int) else "" for cell in cells]
+        yield from ((number, text) for text in _ids_in(texts, columns))
+
+
+def _json_values(content: Content, blocks: Iterable[bytes], most: float) -> Iterator[object]:
+    decode = msgspec.json.Decoder().decode_lines
     try:
-        values = msgspec.json.Decoder().decode_lines(data)
+        if (content.head_lines or content.head).lstrip().startswith(b"{"):
+            yield from chain.from_iterable(map(decode, blocks))
+            return
+        data = b"".join(blocks)
+        if sum(map(data.count, (b",", b"[", b"{", b":"))) > _LINES_FOR_EACH_ID * most:
+            raise _too_long(content, most)
+        yield from msgspec.json.decode(data)
     except (ValueError, RecursionError):
-        raise GeosimError("The list of ids starts as JSON but is not valid JSON.") from None
-    entries = []
-    for value in values[0] if len(values) == 1 and isinstance(values[0], list) else values:
-        if isinstance(value, dict):
-            at = _named(list(value))
-            value = None if at is None else list(value.values())[at]
-        entries.append(str(value) if type(value) in (str, int) else "")
-    return list(enumerate(entries, 1))
+        raise GeosimError(f"{content.name} starts as JSON but is not valid JSON.") from None
 
 
-def _column(name: str, lines: list[str]) -> Entries:
+def _table(name: str, head: bytes, blocks: Iterable[bytes]) -> tuple[Iterator[Entry], list[ProseTest]]:
     """A line that only may be a title is an invalid entry, so that the receipt shows every guess."""
-    lines = ["" if _COMMENT.match(line) else line for line in lines]
-    top = lines[: delimited.TITLE_LINES]
+    top = _lines(head)[: delimited.TITLE_LINES]
     separator = max(delimited.SEPARATORS, key=lambda mark: sum(mark in line for line in top))
-    rows = _rows(lines, separator)
-    for at, (header_line, header) in enumerate(rows[: delimited.TITLE_LINES]):
-        if any(map(_is_uuid, header)):
+    header, columns = _header(list(_rows([head], separator, delimited.TITLE_LINES)))
+    if header and len(header[1]) == 1 and separator == "|":  # Then a bar is part of an id, as in auth0|123.
+        separator = ","
+    rows = _rows(blocks, separator)
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    if not header:
+        return _without_header(name, sample, rows)
+    line, headings = header
+    body = [row for row in sample if row[0] > line]
+    if not names_a_device(headings) and (uuids := _uuid_columns(body)) and not uuids & columns.keys():
+        raise _several_columns(name)
+    above = _entries((row for row in sample if row[0] < line), columns, math.inf)
+    below = _entries((row for row in chain(body, rows) if row[1] != headings), columns, len(headings))
+    doubtful = [(at, "") for at, text in above if _is_id(text) and not _is_phrase(text)]
+    return chain(doubtful, below), [_is_phrase]
+
+
+def _header(rows: list[Row]) -> tuple[Row | None, Columns]:
+    for line, cells in rows:
+        if any(map(_is_any_uuid, cells)):
             break
-        if any(cell.strip().isdigit() for cell in header) or (column := _named(header)) is None:
-            continue
-        if len(header) == 1 and separator == "|":  # then a bar is part of an id, as in auth0|123
-            rows = _rows(lines, ",")
-        body = [(line, cells) for line, cells in rows if line > header_line and cells != header]
-        if not _device_columns(header) and (uuids := _uuid_columns(body[:100])) and column not in uuids:
+        if not any(cell.strip().isdigit() for cell in cells) and (columns := id_columns(cells)):
+            return (line, cells), columns
+    return None, {}
+
+
+def _without_header(name: str, sample: list[Row], rest: Iterator[Row]) -> tuple[Iterator[Entry], list[ProseTest]]:
+    """The only column, or the only one of UUIDs, or UUIDs side by side on a line."""
+    filled = {at for _, row in sample for at, cell in enumerate(row) if cell.strip()}
+    used = filled
+    if len(filled) > 1:
+        used = _uuid_columns(sample)
+        if len(used) != 1 and not (len(sample) == 1 and used == filled):
             raise _several_columns(name)
-        above = [(line, "") for line, text in _cells(rows[:at], column) if _is_id(text) and not _is_phrase(text)]
-        fitting = [(line, [] if "".join(cells[len(header) :]).strip() else cells) for line, cells in body]
-        return above + _less_margins(_cells(fitting, column), _is_phrase)
-    return _unnamed(name, rows)
-
-
-def _rows(lines: list[str], separator: str) -> Rows:
-    return [(at + 1, row or []) for at, row in delimited.rows(lines, separator, None, last=True)[0]]
-
-
-def _cells(rows: Rows, column: int) -> Entries:
-    """A row that starts with # may have been commented out, so it is invalid."""
-    return [(line, row[column] if column < len(row) and row[0].lstrip()[:1] != "#" else "") for line, row in rows]
-
-
-def _named(names: list[str]) -> int | None:
-    """Which heading is the ids'."""
-    # An unfilled macro, such as {{idfa}}, is an invalid entry and no heading.
-    names = ["" if re.match(r"\s*([{\[<%$#@]|__)", name) else name for name in names]
-    if len(names) == 1 and _SOME_ID.fullmatch(names[0].strip()):
-        return 0
-    found = _device_columns(names) or [at for at, name in enumerate(names) if fields.plain(name) in _HEADINGS]
-    if len(found) > 1:
-        listed = " and ".join(repr(names[at].strip()) for at in found)
-        raise GeosimError(f"The columns {listed} could each hold the ids; call the right one device_id.")
-    return found[0] if found else None
-
-
-def _device_columns(names: list[str]) -> list[int]:
-    """The headings that name a device, also in the plural."""
-    singular = [re.sub(r"(?i)s\s*$", "", name) for name in names]
-    usual = [at for at, name in enumerate(singular) if fields.field_named(name) == "device_id"]
-    return [at for at in usual if fields.plain(singular[at]) == "deviceid"] or usual
-
-
-def _unnamed(name: str, rows: Rows) -> Entries:
-    """With no known heading: the only column, or the only one of UUIDs, or UUIDs side by side on a line."""
-    columns = {at for _, row in rows for at, cell in enumerate(row) if cell.strip()}
-    if len(columns) > 1:
-        uuids = _uuid_columns(rows)
-        if len(rows) == 1 and uuids == columns:
-            return [(rows[0][0], cell) for cell in rows[0][1] if cell.strip()]
-        if len(uuids) != 1:
-            raise _several_columns(name)
-        columns = uuids
-    entries = _less_margins(_cells(rows, min(columns, default=0)), _is_phrase)
-    ids = [text for _, text in entries[:100] if _is_id(text) and not _is_word(text)]
+    columns, width = dict.fromkeys(sorted(used), ""), max(filled, default=0) + 1
+    first = [text for _, text in _entries(sample[:100], columns, width)]
+    ids = [text for text in first if _is_id(text) and not _is_word(text) and not _is_phrase(text)]
     # Among opaque ids, a lone word is as likely an id as a heading.
-    alike = all(map(_is_uuid, ids)) or all(text.strip().isdigit() for text in ids)
-    return _less_margins(entries, _is_word) if alike else entries
+    alike = all(map(_is_any_uuid, ids)) or all(map(str.isdigit, ids))
+    return _entries(chain(sample, rest), columns, width), [_is_phrase, _is_word] if alike else [_is_phrase]
 
 
-def _less_margins(entries: Entries, is_prose: Callable[[str], bool]) -> Entries:
+def _lines(block: bytes) -> list[str]:
+    return ["" if _COMMENT.match(line) else line for line in delimited.text_lines(block)]
+
+
+def _rows(blocks: Iterable[bytes], separator: str, lines_of_block: int | None = None) -> Iterator[Row]:
+    """A quoted cell may run on into the next block, so its lines wait for that."""
+    waiting: list[str] = []
+    first = 1
+    for block in chain(blocks, [b""]):
+        lines = waiting + _lines(block)[:lines_of_block]
+        rows, taken = delimited.rows(lines, separator, None, last=not block)
+        yield from ((first + at, cells or []) for at, cells in rows)
+        waiting, first = lines[taken:], first + taken
+
+
+def _entries(rows: Iterable[Row], columns: Columns, width: float) -> Iterator[Entry]:
+    """A row is invalid if it is too wide, or starts with # and so may have been commented out."""
+    for line, cells in rows:
+        too_wide = len(cells) > width and "".join(cells[int(width) :]).strip()
+        if too_wide or not cells or cells[0].lstrip().startswith("#"):
+            yield line, ""
+        else:
+            for text in _ids_in(cells, columns):
+                yield line, text
+
+
+def _ids_in(cells: list[str], columns: Columns) -> list[str]:
+    """A device has an id for one platform, so the other columns of its row may hold blanks and placeholders."""
+    texts = [_prefixed(prefix, unwrapped(cells[at])) for at, prefix in columns.items() if at < len(cells)]
+    return texts if len(texts) == 1 else list(filter(_is_id, texts)) or [""]
+
+
+def _prefixed(prefix: str, text: str) -> str:
+    return prefix + text if prefix and not text.lower().startswith(prefix) else text
+
+
+def _less_margins(texts: list[str], is_prose: ProseTest) -> list[str]:
     """Prose above and below ids that are not like it is a title or a footer, and becomes invalid."""
-    prose = [is_prose(text) for _, text in entries]
+    prose = list(map(is_prose, texts))
     first, last = (
-        next((at for at in order if not prose[at] and _is_id(entries[at][1])), None)
-        for order in (range(len(entries)), reversed(range(len(entries))))
+        next((at for at in order if not prose[at] and _is_id(texts[at])), None)
+        for order in (range(len(texts)), reversed(range(len(texts))))
     )
     if first is None or last is None or any(prose[first:last]):
-        return entries
-    return [(line, "" if odd else text) for (line, text), odd in zip(entries, prose, strict=True)]
+        return texts
+    return ["" if odd else text for text, odd in zip(texts, prose, strict=True)]
 
 
 def _several_columns(name: str) -> GeosimError:
     return GeosimError(f"{name} has several columns; add a header that calls the ids' column device_id.")
 
 
-def _uuid_columns(rows: Rows) -> set[int]:
-    found: set[int] = set()
-    for _, row in rows:
-        found.update([at for at, cell in enumerate(row) if at not in found and len(cell) >= 32 and _is_uuid(cell)])
-    return found
+def _uuid_columns(rows: list[Row]) -> set[int]:
+    return {at for _, row in rows for at, cell in enumerate(row) if len(cell) >= 32 and _is_any_uuid(cell)}
 
 
 def _is_id(text: str) -> bool:
@@ -158,12 +221,13 @@ def _is_id(text: str) -> bool:
 
 
 def _is_phrase(text: str) -> bool:
-    return " " in text.strip()
+    return " " in text
 
 
 def _is_word(text: str) -> bool:
-    return bool(_WORD.fullmatch(text)) and _is_id(text) and not _is_uuid(text)
+    return bool(_WORD.fullmatch(text)) and _is_id(text) and not _is_any_uuid(text)
 
 
-def _is_uuid(text: str) -> bool:
-    return bool(_UUID.fullmatch(canonical_device(text) or ""))
+def _is_any_uuid(text: str) -> bool:
+    """With hyphens or without."""
+    return is_uuid(canonical_device(unwrapped(text)) or "")

@@ -58,14 +58,19 @@ class SourceReceipt(Struct):
     notes: list[str]
 
 
-class Forgotten(Struct):
+class Forgotten(Struct, gc=False):
     device: str
-    found: bool
+    found: bool | None
+    """Whether anything of it was held. None if a shard could not answer, as during a recovery."""
 
 
 class ForgetReceipt(Struct):
     devices: list[Forgotten]
     notes: list[str]
+    erased: int
+    """Distinct ids, held or not."""
+    found: int | None
+    """Those of them that were held."""
 
 
 class Visit(Struct):
@@ -83,6 +88,8 @@ class DeviceExport(Struct):
     device: str
     forgotten: bool
     seed_of: list[str]
+    member_of: list[str]
+    """The campaigns whose audience it is in."""
     in_holdout_of: list[str]
     locations: list[Visit]
     publishers: list[Visit]

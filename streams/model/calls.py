@@ -9,6 +9,7 @@ from geosim.streams.model import answers, campaign_answers, monitoring_answers, 
 MIN_AUDIENCE = 100
 ATTRIBUTION_DAYS = 30
 MOST_PAGE_LINKS = 600_000
+_ID_LISTS = ("ids", "keys", "targeted", "exclude", "publishers", "places")
 
 
 class Call(Struct, forbid_unknown_fields=True):
@@ -18,6 +19,15 @@ class Call(Struct, forbid_unknown_fields=True):
     media: ClassVar[str] = "application/json"
     aggregate: ClassVar[bool] = False
     """It changes nothing, and its answer tells of no device."""
+
+    @classmethod
+    def takes_lists(cls) -> bool:
+        """Whether its body may be large."""
+        return not {*_ID_LISTS, "file", "exposures", "erasures"}.isdisjoint(cls.__struct_fields__)
+
+    @property
+    def id_count(self) -> int:
+        return sum(len(getattr(self, name, ())) for name in _ID_LISTS)
 
     @property
     def is_open(self) -> bool:
@@ -224,6 +234,8 @@ class Forget(Call):
     answer = answers.ForgetReceipt
 
     ids: list[str]
+    as_given: bool = False
+    """Take each id as it is spelt, even if it looks like a digest, a key or several ids."""
 
 
 class ExportDevice(Call):
@@ -231,6 +243,7 @@ class ExportDevice(Call):
     answer = answers.DeviceExport
 
     id: str
+    as_given: bool = False
 
 
 class GetErasures(Call):

@@ -13,8 +13,12 @@ def key_text(key: int | np.uint64) -> str:
     return f"{key:016x}"
 
 
+def is_key(text: str) -> bool:
+    return len(text) == 16 and re.fullmatch(r"[0-9a-fA-F]+", text) is not None
+
+
 def parse_key(text: str) -> int:
-    if not re.fullmatch(r"[0-9a-fA-F]{16}", text):
+    if not is_key(text):
         raise GeosimError("A key is 16 hex digits, as `geosim key` prints it.")
     return int(text, 16)
 

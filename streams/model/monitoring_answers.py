@@ -95,3 +95,10 @@ class AuditEntry(Struct, omit_defaults=True):
     ids: int = 0
     """How many raw ids came with the call."""
     keys: list[str] = []
+    """The first thousand."""
+    outcome: Literal["done", "failed", "refused"] | None = None
+    """None in lines that geosim 0.1 wrote."""
+    error: str | None = None
+    erased: int | None = None
+    found: int | None = None
+    """Of an erasure that was done: how many ids it covered, and how many of them were held, if that is known."""

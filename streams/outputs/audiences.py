@@ -85,6 +85,8 @@ class Audiences:
         seeds = np.fromiter(lists, np.uint64, len(lists))
         members = union(seeds, unpacked(lists.values()), control.withheld(name), include_seeds=plan.include_seeds)
         members = members.without(control.erasures.forgotten)
+        if not plan.include_seeds:  # A new seed's own list may not have been published yet.
+            members = members.without(control.seeds(name))
         sent = _merged(campaign.sent, campaign.observed)
 
         ends = min(now + LEASE_MS, plan.expires or now + LEASE_MS)

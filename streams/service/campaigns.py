@@ -3,49 +3,26 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from geosim.scoring import audience, reach
 from geosim.scoring.arrays import Keys, among, distinct
 from geosim.scoring.audience import Audience
-from geosim.scoring.ranking import Ranking
-from geosim.scoring.visits import Visits
 from geosim.streams.model import calls, campaign_answers
 from geosim.streams.model.campaign_answers import LINES_SHOWN
 from geosim.streams.model.entries import Campaign, Entry, Seed
 from geosim.streams.model.keys import key_texts
+from geosim.streams.model.limits import MOST_MEMBERS
 from geosim.streams.model.plan import MOST_RULES, MOST_TOP, MOST_TOP_WITH_HOPS, PRESETS, Plan
 from geosim.streams.model.settings import FIXED
 from geosim.streams.model.wall_settings import WallSettings
-from geosim.streams.outputs.seeds import seeds_of
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service import holdouts
 from geosim.streams.service.checks import checked_campaign, checked_query, checked_time
 from geosim.streams.service.node import Node
+from geosim.streams.service.scored import score
 from geosim.streams.wall.rules.ids import canonical_device
-
-
-class Scored(NamedTuple):
-    """A campaign, scored from scratch."""
-
-    seeds: Keys
-    lists: Ranking
-    visits: Visits
-    """Each seed's profile."""
-
-    def audience(self, node: Node, campaign: str) -> Audience:
-        include_seeds = node.control.plan(campaign).include_seeds
-        return audience.union(self.seeds, self.lists, node.control.withheld(campaign), include_seeds=include_seeds)
-
-
-async def score(node: Node, campaign: str, plan: Plan | None = None, listed: Keys | None = None) -> Scored:
-    """As the campaign stands, or with another plan or list."""
-    graph, plan = await node.graph(), plan or node.control.plan(campaign)
-    seeds = await seeds_of(graph, plan, node.control.seeds(campaign) if listed is None else listed, node.clock())
-    return Scored(seeds, *await reach.lists(graph, seeds, plan.reach(node.control.model)))
 
 
 def existing(node: Node, campaign: str) -> str:
@@ -87,11 +64,11 @@ async def seed(node: Node, call: calls.SeedCampaign) -> campaign_answers.SeedRec
         invalid=len(ids) - len(usable),
         invalid_lines=[line for line, device in enumerate(ids, 1) if not device][:LINES_SHOWN],
         duplicate=len(usable) - len(keys),
-        seen=int(among(own, scored.visits.key).sum()),
-        linked=int(among(own, scored.seeds[scored.lists.sizes > 0]).sum()),
+        seen=int(among(own, scored.seen).sum()),
+        linked=int(among(own, scored.seeds[scored.best >= 0]).sum()),
         removed=len(removed),
         seeds=len(scored.seeds),
-        audience=len(scored.audience(node, name).device),
+        audience=len(scored.audience.device),
         plan=plan,
     )
 
@@ -115,29 +92,33 @@ async def delete(node: Node, call: calls.DeleteCampaign) -> campaign_answers.Uns
 async def show(node: Node, call: calls.ShowCampaign) -> campaign_answers.CampaignReport:
     name = existing(node, call.campaign)
     # Scored with no floor, the preview also shows what a lower one would add.
-    unfloored = await score(node, name, msgspec.structs.replace(node.control.plan(name), min_strength=0.0))
-    lists = unfloored.lists.heads(unfloored.lists.strength >= node.control.plan(name).min_strength)
-    scored = unfloored._replace(lists=lists)
-    members = scored.audience(node, name)
+    plan = node.control.plan(name)
+    scored = await score(node, name, msgspec.structs.replace(plan, min_strength=0.0))
+    members = scored.audience.at_least(plan.min_strength, always=scored.seeds)
     return campaign_answers.CampaignReport(
         **msgspec.structs.asdict(summary(node, name)),
         seeds=len(scored.seeds),
-        seen=int(among(scored.seeds, scored.visits.key).sum()),
-        linked=int((lists.sizes > 0).sum()),
+        seen=len(scored.seen),
+        linked=int((scored.best >= plan.min_strength).sum()),
         audience=len(members.device),
         added_reach=_added_reach(node, members, scored.seeds, call.targeted),
-        preview=[campaign_answers.Threshold(*point) for point in unfloored.audience(node, name).preview()],
+        preview=[campaign_answers.Threshold(*point) for point in scored.audience.preview()],
     )
 
 
 async def members(node: Node, call: calls.GetAudience) -> campaign_answers.Members:
     name = existing(node, call.campaign)
     scored = await score(node, name)
-    found = scored.audience(node, name)
+    found = scored.audience
     if len(found.device) < call.min_size:
         raise GeosimError(
             f"The audience has {len(found.device):,} members, and an export needs {call.min_size:,}, as a small one "
             "can single people out: add seeds, widen the campaign, or set --min-size."
+        )
+    if len(found.device) > MOST_MEMBERS:
+        raise GeosimError(
+            f"The audience has {len(found.device):,} members, and the limit for an export is {MOST_MEMBERS:,}: raise "
+            "the minimum strength, split the campaign, or read the audience topic."
         )
     strongest = (-found.strength).argsort(kind="stable")
     listed = list(map(campaign_answers.Member, key_texts(found.device[strongest]), found.strength[strongest].tolist()))

@@ -7,6 +7,7 @@ from geosim.scoring.match import SHIPPED
 from geosim.scoring.metrics import METRICS
 from geosim.scoring.network import Query
 from geosim.scoring.slots import TIMINGS
+from geosim.streams.model.limits import MOST_IDS
 from geosim.streams.runtime.clock import DAY_MS
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.rules.ids import canonical_device
@@ -38,6 +39,11 @@ def checked_ids(ids: Sequence[str]) -> list[str]:
             raise GeosimError(f"Id number {number} is no usable device id: it is empty, zeroed or a placeholder.")
         canonical.append(device)
     return canonical
+
+
+def require_few_ids(count: int) -> None:
+    if count > MOST_IDS:
+        raise GeosimError(f"That is {count:,} ids, and the limit for one call is {MOST_IDS:,}: split the list.")
 
 
 def checked_time(what: str, text: str, now_ms: int) -> int:

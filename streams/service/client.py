@@ -158,13 +158,13 @@ class Client(ABC):
         """Spatial preference between the cities held. The settings are those of `calls.GetPlaces`."""
         return cast(Places, self._ask(calls.GetPlaces(city, **settings)))
 
-    def forget(self, ids: Iterable[Id]) -> answers.ForgetReceipt:
-        """Erases devices for good."""
-        return cast(answers.ForgetReceipt, self._ask(calls.Forget(_texts(ids))))
+    def forget(self, ids: Iterable[Id], *, as_given: bool = False) -> answers.ForgetReceipt:
+        """Erases devices for good. Unless `as_given`, what looks like a mistake and matches nothing is refused."""
+        return cast(answers.ForgetReceipt, self._ask(calls.Forget(_texts(ids), as_given)))
 
-    def export(self, device: Id) -> answers.DeviceExport:
+    def export(self, device: Id, *, as_given: bool = False) -> answers.DeviceExport:
         """Everything held about one device."""
-        return cast(answers.DeviceExport, self._ask(calls.ExportDevice(str(device))))
+        return cast(answers.DeviceExport, self._ask(calls.ExportDevice(str(device), as_given)))
 
     def inherit_erasures(self, old: "Client", *, old_secret: str, new_secret: str) -> int:
         """Erases here whatever was forgotten under an earlier secret. Neither secret leaves this process."""

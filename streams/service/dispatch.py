@@ -4,25 +4,34 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geosim.scoring.arrays import Keys, distinct
+from geosim.scoring.arrays import Keys
 from geosim.scoring.explain import explain
-from geosim.scoring.network import MOST_ENTRIES, TooLargeError, neighbours
+from geosim.scoring.network import TooLargeError
+from geosim.scoring.reach import Reach
 from geosim.streams.model import answers, calls
 from geosim.streams.model.campaign_answers import Explanation, SharedLocation
 from geosim.streams.model.entries import Model
 from geosim.streams.model.keys import key_text, key_texts, parse_key
-from geosim.streams.outputs.lists import packed_lists
+from geosim.streams.model.limits import MOST_LOOK_UPS, MOST_NEIGHBOURS
+from geosim.streams.outputs.lists import PackedList, packed_lists
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service import campaigns, forgetting, measuring, monitoring, uploading
-from geosim.streams.service.checks import checked_ids, checked_model, checked_query
+from geosim.streams.service.checks import checked_ids, checked_model, checked_query, require_few_ids
 from geosim.streams.service.node import Node
+from geosim.streams.service.scored import batches
 
 
-async def answer(node: Node, call: calls.Call) -> object:
-    try:
-        return await _answer(node, call)
-    except TooLargeError:
-        raise GeosimError(f"That makes more than {MOST_ENTRIES:,} links: use fewer seeds, or a lower top.") from None
+async def answer(node: Node, call: calls.Call, role: str = "local") -> object:
+    """`role` is the caller's, for the audit log."""
+    with node.audit.recording(node, call, role) as answered:
+        try:
+            require_few_ids(call.id_count)
+            answered.answer = await _answer(node, call)
+        except TooLargeError as error:
+            raise GeosimError(
+                f"That makes more than the limit of {error.most:,} links: use fewer devices, or a lower top."
+            ) from None
+    return answered.answer
 
 
 async def _answer(node: Node, call: calls.Call) -> object:
@@ -72,9 +81,9 @@ async def _answer(node: Node, call: calls.Call) -> object:
 
             return await places(node, call)
         case calls.Forget():
-            return await forgetting.forget(node, call.ids)
+            return await forgetting.forget(node, call)
         case calls.ExportDevice():
-            return await forgetting.export(node, call.id)
+            return await forgetting.export(node, call)
         case calls.GetErasures():
             return answers.ErasureList(node.settings.secret, node.control.erasure_blocks())
         case calls.InheritErasures():
@@ -94,10 +103,17 @@ def _keys(node: Node, ids: Sequence[str]) -> Keys:
 
 async def neighbour_lists(node: Node, call: calls.GetNeighbours) -> list[answers.Neighbours]:
     query = checked_query(call.metric, call.timing, call.top)._replace(model=node.control.model)
+    if len(call.ids) + len(call.keys) > MOST_LOOK_UPS:
+        raise GeosimError(f"The limit for one call is the neighbours of {MOST_LOOK_UPS:,} devices: ask in parts.")
     asked = _devices(node, call)
-    seeds = distinct(np.array(asked, np.uint64))
-    ranking, _ = await neighbours(await node.graph(), seeds, query, MOST_ENTRIES)
-    lists = dict(zip(seeds.tolist(), packed_lists(ranking, query.metric), strict=True))
+    seeds, repeats = np.unique(np.array(asked, np.uint64), return_counts=True)
+    lists: dict[int, PackedList] = {}
+    entries = 0
+    async for batch in batches(await node.graph(), seeds, Reach(query), MOST_NEIGHBOURS):
+        # A device that is asked for twice is scored once, but answered twice.
+        if (entries := entries + int(batch.lists.sizes @ repeats[seeds.searchsorted(batch.seeds)])) > MOST_NEIGHBOURS:
+            raise TooLargeError(MOST_NEIGHBOURS)
+        lists.update(zip(batch.seeds.tolist(), packed_lists(batch.lists, query.metric), strict=True))
     return [answers.Neighbours(key_text(key), query.metric, lists[key].tied, lists[key].entries()) for key in asked]
 
 

@@ -1,40 +1,90 @@
 """A person's rights over what is held: erasure and access."""
 
 from collections.abc import Callable, Sequence
+from io import BytesIO
+from itertools import chain
 
 import numpy as np
 
 from geosim.scoring.arrays import among, distinct
 from geosim.scoring.slots import LAST_SLOT, SLOT_MS, UNDATED
-from geosim.streams.model import answers
+from geosim.streams.model import answers, calls
 from geosim.streams.model.entries import Erasure
 from geosim.streams.model.frames import Kind
-from geosim.streams.model.keys import key_text
-from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.service.checks import checked_ids
+from geosim.streams.model.keys import key_text, key_texts
+from geosim.streams.runtime.errors import GeosimError, UnavailableError
+from geosim.streams.runtime.tasks import yield_to_loop
+from geosim.streams.service.checks import require_few_ids
 from geosim.streams.service.holdouts import drop_forgotten
+from geosim.streams.service.identifying import IDS_AT_ONCE, has_rows, identify
 from geosim.streams.service.node import Node
+from geosim.streams.service.scored import has_member
+from geosim.streams.store.graph import ShardedGraph
 from geosim.streams.wall.keys.hashing import keys_of
 from geosim.streams.wall.rules.ids import device_forms
+from geosim.streams.wall.rules.typed_ids import separated
 
 
-async def forget(node: Node, ids: Sequence[str]) -> answers.ForgetReceipt:
-    """Erases each id, in all its forms and for all time, whether or not it is held now."""
-    forms = [device_forms(device) for device in checked_ids(ids)]
-    blocks = node.secret.devices.blocks(form for some in forms for form in some)
-    keys = keys_of(blocks)
-    stored = (await (await node.graph()).history(distinct(keys))).key
-    found = among(keys, stored)
-    for campaign in node.control.campaigns:
-        found |= among(keys, node.control.seeds(campaign))
+async def forget(node: Node, call: calls.Forget) -> answers.ForgetReceipt:
+    """Erases each id, in all its forms and for all time, whether or not it is held now.
+
+    The erasure needs only the control log, so it goes ahead while a shard recovers.
+    """
+    texts = call.ids if call.as_given else [part for text in call.ids for part in separated(text)]
+    if not texts:
+        raise GeosimError("Give at least one id to forget.")
+    require_few_ids(len(texts))
+    try:
+        blocks, devices = await _looked_up(node, await node.graph(), texts, as_given=call.as_given)
+    except UnavailableError:
+        blocks, devices = await _looked_up(node, None, texts, as_given=call.as_given)
     await node.write(_erasures(blocks))
+    del blocks
     await drop_forgotten(node)
+    removal = await node.purge()
 
-    devices, start = [], 0
-    for some in forms:
-        devices.append(answers.Forgotten(key_text(keys[start]), bool(found[start : start + len(some)].any())))
-        start += len(some)
-    return answers.ForgetReceipt(devices, [await node.purge()])
+    erased = len({one.device for one in devices})
+    found = None if devices[0].found is None else len({one.device for one in devices if one.found})
+    notes = [_summary(erased, found), *([removal] if found != 0 else [])]
+    if found != erased and any(text.lower().startswith(("dpidmd5:", "dpidsha1:")) for text in texts):
+        notes.append(
+            "A digest reaches only requests that carried that digest. If the device also sent its advertising id, "
+            "forget that id."
+        )
+    return answers.ForgetReceipt(devices, notes, erased, found)
+
+
+async def _looked_up(
+    node: Node, graph: ShardedGraph | None, texts: Sequence[str], *, as_given: bool
+) -> tuple[bytes, list[answers.Forgotten]]:
+    """The blocks of all the ids' forms, and for each id its key and whether any form of it is held."""
+    identified = await identify(node, graph, texts, as_given=as_given)
+    identified.require_all("nothing was erased")
+    blocks, devices = BytesIO(), list[answers.Forgotten]()
+    for start in range(0, len(texts), IDS_AT_ONCE):
+        forms = list(map(device_forms, identified.ids[start : start + IDS_AT_ONCE]))
+        blocks.write(some := node.secret.devices.blocks(chain.from_iterable(forms)))
+        keys, firsts = keys_of(some), np.cumsum([0, *map(len, forms[:-1])])
+        found: list[bool | None] = [None] * len(forms)
+        if graph is not None:
+            held = await has_rows(graph, keys)
+            for campaign in node.control.campaigns:
+                held |= among(keys, node.control.seeds(campaign))
+            found = np.logical_or.reduceat(held, firsts).tolist()
+        devices += map(answers.Forgotten, key_texts(keys[firsts]), found)
+        await yield_to_loop()
+    return blocks.getvalue(), devices
+
+
+def _summary(erased: int, found: int | None) -> str:
+    ids = "1 id is" if erased == 1 else f"{erased:,} ids are"
+    if found is None:
+        outcome = "A shard cannot answer now, so whether anything was held is unknown"
+    elif found:
+        outcome = f"{found:,} of {erased:,} {'was' if found == 1 else 'were'} held"
+    else:
+        outcome = "Nothing was held, so nothing was removed: if you expected otherwise, check the spelling"
+    return f"{ids} now erased for good, and later events will be dropped. {outcome}."
 
 
 async def inherit(node: Node, erasures: answers.ErasureList) -> int:
@@ -51,9 +101,11 @@ async def inherit(node: Node, erasures: answers.ErasureList) -> int:
     return len(erasures.blocks)
 
 
-async def export(node: Node, device: str) -> answers.DeviceExport:
-    keys = node.secret.devices.keys(device_forms(checked_ids([device])[0]))
+async def export(node: Node, call: calls.ExportDevice) -> answers.DeviceExport:
     graph, control = await node.graph(), node.control
+    identified = await identify(node, graph, [call.id], as_given=call.as_given)
+    identified.require_all("there is nothing to export")
+    keys = node.secret.devices.keys(device_forms(identified.ids[0]))
 
     async def visits(kind: Kind, name: Callable[[int], str] = key_text) -> list[answers.Visit]:
         rows = await graph.history(distinct(keys), kind)
@@ -67,6 +119,7 @@ async def export(node: Node, device: str) -> answers.DeviceExport:
         device=key_text(keys[0]),
         forgotten=bool(among(keys[:1], control.erasures.forgotten).any()),
         seed_of=[campaign for campaign in control.campaigns if among(keys, control.seeds(campaign)).any()],
+        member_of=[name for name in control.campaigns if await has_member(node, graph, name, distinct(keys))],
         in_holdout_of=[
             campaign for campaign, design in designs.items() if design and np.isin(keys, design.device).any()
         ],

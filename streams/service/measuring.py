@@ -8,11 +8,13 @@ from geosim.scoring import experiment
 from geosim.scoring.arrays import among, distinct
 from geosim.scoring.experiment import Events
 from geosim.streams.model import calls, campaign_answers
+from geosim.streams.model.limits import MOST_MEASURED_LINKS
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service import holdouts
-from geosim.streams.service.campaigns import existing, score, summary
+from geosim.streams.service.campaigns import existing, summary
 from geosim.streams.service.checks import checked_ids
 from geosim.streams.service.node import Node
+from geosim.streams.service.scored import whole_lists
 
 FEW_PAIRS = 30
 _DAY_SECONDS = 86_400
@@ -28,11 +30,10 @@ async def hold_out(node: Node, call: calls.HoldOut) -> campaign_answers.Campaign
     if (held := node.control.holdout(name)).holdout:
         raise GeosimError("The campaign has a holdout, and drawing again would spoil it: end it first with --share 0.")
 
-    scored = await score(node, name)
-    visits = np.bincount(scored.seeds.searchsorted(scored.visits.key), scored.visits.count, len(scored.seeds))
+    scored = await whole_lists(node, name, MOST_MEASURED_LINKS)
     chance = np.random.default_rng(call.random_seed)
     design = experiment.neighbourhoods(scored.seeds, scored.lists)
-    design = experiment.hold_out(design, visits.astype(np.int64), call.share, chance)
+    design = experiment.hold_out(design, scored.visits, call.share, chance)
     if design.pairs < 2:
         raise GeosimError(f"That share of {len(scored.seeds):,} seeds makes fewer than two pairs.")
     controls = len(design.controls)
@@ -51,7 +52,7 @@ async def measure(node: Node, call: calls.Measure) -> campaign_answers.Measureme
     if not len(exposures.device) or not 0 < call.attribution_days <= 3650:
         raise GeosimError("Measuring needs at least one exposure, and an attribution window of up to 3,650 days.")
     if (design := node.control.design(name)) is None:
-        scored = await score(node, name)
+        scored = await whole_lists(node, name, MOST_MEASURED_LINKS)
         design = experiment.neighbourhoods(scored.seeds, scored.lists)
     direct, linked = experiment.attribute(design, exposures, conversions, round(call.attribution_days * _DAY_SECONDS))
     total = len(conversions.device)

@@ -65,5 +65,4 @@ class Store(Client):
         self._engine.close()
 
     def _ask(self, call: calls.Call) -> Any:
-        self._engine.audit.record(self._engine, call, "local")
         return run_without_loop(dispatch.answer(self._engine, call))

@@ -8,6 +8,7 @@ import click
 from geosim.streams.analysis.reports.output import json_lines, say, table
 from geosim.streams.ui.cli import from_options, options
 from geosim.streams.ui.cli.options import option
+from geosim.streams.ui.cli.output_files import output_option
 
 MEMBERS_SHOWN = 20
 
@@ -15,7 +16,7 @@ MEMBERS_SHOWN = 20
 @click.command()
 @click.argument("name")
 @click.argument("more_files", nargs=-1, metavar="")
-@option("--out", type=options.PATH, metavar="FILE", help="Write a .csv or a .parquet file.")
+@output_option("--out", help="Write a .csv or a .parquet file.")
 @option("--resolve", multiple=True, metavar="FILE...", help="Give raw ids, found in your own logs or id lists.")
 @option("--id-forms", is_flag=True, help="With --resolve, give each id's form (ifa, buyeruid, ...) in its own column.")
 @option("--min-size", type=click.IntRange(0), default=100, help="Refuse a smaller audience.")

@@ -1,10 +1,12 @@
 """The objects that a command's options stand for."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from geosim.streams.model.limits import MOST_IDS
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.ui.cli.options import Given, either, require
 
@@ -67,8 +69,11 @@ def file_options(given: Given) -> "FileOptions":
 def id_list(file: str, *, warn: bool = True) -> "IdList":
     """A command that reports the invalid lines itself needs no warning."""
     from geosim.streams.files.ids import read_ids
+    from geosim.streams.wall.rules.typed_ids import looks_personal
 
-    if not (listed := read_ids(file)).ids:
+    if not Path(file).exists() and looks_personal(Path(file).name):
+        raise GeosimError("There is no such file, and its name looks like an id: give a file that lists the ids.")
+    if not (listed := read_ids(file, most=MOST_IDS)).ids:
         raise GeosimError(f"{file} holds no usable device id; placeholders and rounded numbers (1.2E+15) are none.")
     if warn and (lines := listed.invalid_lines):
         click.echo(f"Invalid lines of {file} were left out: {len(lines):,}, the first being line {lines[0]}.", err=True)

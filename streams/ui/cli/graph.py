@@ -8,11 +8,12 @@ import click
 from geosim.streams.analysis.reports.output import json_lines, say
 from geosim.streams.ui.cli import from_options, options
 from geosim.streams.ui.cli.options import option
+from geosim.streams.ui.cli.output_files import output_option
 from geosim.streams.ui.cli.progress import progress_shown
 
 
 @click.command()
-@option("--out", type=options.PATH, required=True, metavar="FILE", help="The .parquet or .csv file to write.")
+@output_option("--out", required=True, help="The .parquet or .csv file to write.")
 @option("--metric", default="count_w", help="One of those in docs/metrics.md.")
 @option("--timing", default="any", help="When two visits to a location match.")
 @option("--top", type=int, default=10, help="Neighbours a device; 0 for all.")

@@ -14,6 +14,7 @@ from geosim.streams.model.section import Section
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.ui.cli import from_options, options
 from geosim.streams.ui.cli.options import Given, option
+from geosim.streams.ui.cli.output_files import report_option
 
 if TYPE_CHECKING:
     from geosim.streams.analysis.places.atlas import Atlas
@@ -25,7 +26,7 @@ _shared = options.several(
     option("--city", metavar="NAME", help="The origin to map and to find the like of.  [default: the busiest]"),
     option("--region", metavar="AREA", help="continental-us, or countries and US states with commas between."),
     option("--top", type=click.IntRange(0), default=10, help="How many cities; 0 for all."),
-    option("--report", type=options.PATH, metavar="FILE", help="Write every table and picture as one HTML page."),
+    report_option,
     option("--cities", metavar="FILE", help="Places of your own, such as airports: code or name, lat and lon."),
     option("--keep-places", is_flag=True, help="Do not fold your own places into cities."),
     option("--min-visits", type=_COUNT, default=_DEFAULT.min_visits, help="Leave out users with fewer check-ins."),

@@ -10,13 +10,15 @@ from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.ui.cli import from_options, options
 from geosim.streams.ui.cli.options import option
 
+DEVICES_SHOWN = 20
+_as_given = option("--as-given", is_flag=True, help="Take ids as they are spelt, even if they look like mistakes.")
+
 
 @click.command()
 @click.argument("ids", nargs=-1, metavar="[ID...]")
 @option("--file", help="A list of ids; - for standard input.")
-@options.target
-@options.as_json
-def forget(ids: tuple[str, ...], file: str | None, as_json: bool, **given: Any) -> None:
+@options.several(_as_given, options.target, options.as_json)
+def forget(ids: tuple[str, ...], file: str | None, as_given: bool, as_json: bool, **given: Any) -> None:
     """Erase devices for good: what is held, and whatever comes later."""
     if file is not None:
         listed = from_options.id_list(file, warn=False)
@@ -28,28 +30,31 @@ def forget(ids: tuple[str, ...], file: str | None, as_json: bool, **given: Any) 
     if not ids:
         raise click.UsageError("Give the ids to forget, or a --file of them.")
     with from_options.client(given) as client:
-        receipt = client.forget(ids)
+        receipt = client.forget(ids, as_given=as_given)
     if as_json:
         json_lines([receipt])
         return
-    rows = ((n, one.device, "found" if one.found else "not found") for n, one in enumerate(receipt.devices, 1))
-    table(rows, ["#", "device", "held"])
+    if len(receipt.devices) <= DEVICES_SHOWN:
+        held = {True: "found", False: "not found", None: "unknown"}
+        table(((n, one.device, held[one.found]) for n, one in enumerate(receipt.devices, 1)), ["#", "device", "held"])
+    else:
+        say(f"With over {DEVICES_SHOWN} ids, only --json lists each.")
     for note in receipt.notes:
         say(note)
 
 
 @click.command()
 @click.argument("device", metavar="ID")
-@options.target
-@options.as_json
-def export(device: str, as_json: bool, **given: Any) -> None:
+@options.several(_as_given, options.target, options.as_json)
+def export(device: str, as_given: bool, as_json: bool, **given: Any) -> None:
     """Show everything held about one device, for an access request."""
     with from_options.client(given) as client:
-        held = client.export(device)
+        held = client.export(device, as_given=as_given)
     if as_json:
         json_lines([held])
         return
-    campaigns = ("seed of", ", ".join(held.seed_of)), ("in the holdout of", ", ".join(held.in_holdout_of))
+    roles = {"seed of": held.seed_of, "in the audience of": held.member_of, "in the holdout of": held.in_holdout_of}
+    campaigns = ((role, ", ".join(names)) for role, names in roles.items())
     table([("device", held.device), ("forgotten", held.forgotten), *campaigns])
     for title, visits in ("location", held.locations), ("publisher", held.publishers), ("city", held.cities):
         if visits:

@@ -9,6 +9,7 @@ from geosim.scoring.slots import TIMINGS
 from geosim.streams.analysis.reports.output import json_lines
 from geosim.streams.ui.cli import from_options, options
 from geosim.streams.ui.cli.options import PATH, Given, option
+from geosim.streams.ui.cli.output_files import output_option, report_option
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -20,9 +21,7 @@ if TYPE_CHECKING:
 
 SPLITS = ("temporal", "random", "interleaved", "uneven", "ifa")
 
-_output = options.several(
-    option("--report", type=PATH, metavar="FILE", help="Also write an HTML page with charts."), options.as_json
-)
+_output = options.several(report_option, options.as_json)
 _graph = options.several(
     click.argument("files", nargs=-1, metavar="[FILE]..."),
     options.data,
@@ -113,7 +112,7 @@ def timing(**given: Any) -> None:
 
 
 @study.command()
-@option("--out", type=PATH, metavar="FILE", help="Write the fitted model.")
+@output_option("--out", starts_with=b'{\n  "', help="Write the fitted model.")
 @option("--use", is_flag=True, help="Score `match` with it from now on, in the store of --data or at --url.")
 @options.several(_twins, option("--url", help="For --use: any worker, or `geosim serve`."), options.token, _graph)
 def fit(**given: Any) -> None:

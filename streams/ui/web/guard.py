@@ -31,6 +31,13 @@ class ForbiddenError(GeosimError):
         super().__init__("This needs the admin token: the read-only one sees totals, and no devices.")
 
 
+class TooLongError(GeosimError):
+    """A request's body is past its limit."""
+
+
+_STATUS = {UnavailableError: 503, ForbiddenError: 403, TooLongError: 413}
+
+
 def guard(token: str | None, read_token: str | None) -> Middleware:
     roles = {f"Bearer {one}".encode(): role for one, role in ((token, ADMIN), (read_token, READER)) if one}
 
@@ -60,7 +67,7 @@ async def explain(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         response = await handler(request)
     except GeosimError as error:
-        response = _problem(str(error), {UnavailableError: 503, ForbiddenError: 403}.get(type(error), 400))
+        response = _problem(str(error), _STATUS.get(type(error), 400))
     except web.HTTPError as error:
         allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else None
         response = _problem(f"{error.reason}.", error.status, allowed)

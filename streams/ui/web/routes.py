@@ -1,5 +1,6 @@
 """The API as one list of routes, from which both the views and the OpenAPI document are made."""
 
+import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable
@@ -11,9 +12,11 @@ import msgspec
 from aiohttp import web
 
 from geosim.streams.model import answers, calls
+from geosim.streams.model.limits import BODY_BYTES, SMALL_BODY_BYTES
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 from geosim.streams.service import dispatch, prometheus
 from geosim.streams.service.node import Node
+from geosim.streams.ui.web.bodies import received
 from geosim.streams.ui.web.guard import READER, ROLE, ForbiddenError, json_response
 
 JSON = calls.Call.media
@@ -30,6 +33,8 @@ class Site:
     """Held for each call. An embedded engine takes them one at a time."""
     sample: str | None = None
     """The demo's customer list."""
+    large_calls: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held by a call with a large body, so that several do not take their memory at once."""
 
 
 @dataclass(frozen=True)
@@ -104,13 +109,12 @@ def routes(site: Site) -> list[Route]:
 
 def _route(site: Site, kind: type[calls.Call]) -> Route:
     async def respond(request: web.Request) -> Any:
-        try:
-            call = msgspec.json.decode(await request.read() or b"{}", type=kind)
-        except (msgspec.DecodeError, ValueError, RecursionError):
-            # The decoder's own message could quote a raw id.
-            fields = ", ".join(kind.__struct_fields__)
-            raise GeosimError(f"The body must be a JSON object with these fields, ids as text: {fields}.") from None
-        return await _ask(site, call, request[ROLE])
+        if (role := request[ROLE]) == READER and not kind.aggregate:
+            site.node.audit.record_refusal(site.node, kind, role)
+            raise ForbiddenError
+        most_bytes = BODY_BYTES if kind.takes_lists() and role != READER else SMALL_BODY_BYTES
+        async with received(request, kind, most_bytes, site.large_calls) as call:
+            return await _ask(site, call, role)
 
     description = re.sub(r"\s+", " ", inspect.cleandoc(kind.__doc__ or ""))
     body = kind if kind.__struct_fields__ else None
@@ -118,9 +122,8 @@ def _route(site: Site, kind: type[calls.Call]) -> Route:
 
 
 async def _ask(site: Site, call: calls.Call, role: str) -> Any:
-    allowed = role != READER or call.is_open
-    site.node.audit.record(site.node, call, role, allowed=allowed)
-    if not allowed:
+    if role == READER and not call.is_open:
+        site.node.audit.record_refusal(site.node, call, role)
         raise ForbiddenError
     async with site.lock:
-        return await dispatch.answer(site.node, call)
+        return await dispatch.answer(site.node, call, role)

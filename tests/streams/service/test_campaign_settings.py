@@ -6,6 +6,7 @@ import pytest
 
 import geosim
 from geosim.scoring import reach
+from geosim.streams.service import scored
 from tests.naive import METRICS, Network, frame, key, town
 
 TOWN = town(1)
@@ -22,16 +23,16 @@ def audience(store, name="c"):
     return {one.device: pytest.approx(one.strength) for one in store.audience(name, min_size=0).members}
 
 
-def union(lists):
+def union(lists, seeds=()):
     strongest = {}
     for device, strength, *_ in (entry for listed in lists for entry in listed):
         strongest[key(device)] = max(strength, strongest.get(key(device), 0))
-    return strongest
+    return {device: strength for device, strength in strongest.items() if device not in map(key, seeds)}
 
 
 def test_the_receipt_and_the_audience(store):
     receipt = store.seed("c", [*SEEDS, "d0", " d7 ", "null", "stranger"], metric="freq_min_w", top=4)
-    expected = union(TRUTH.ranked(seed, "freq_min_w")[:4] for seed in SEEDS)
+    expected = union((TRUTH.ranked(seed, "freq_min_w")[:4] for seed in SEEDS), SEEDS)
     assert audience(store) == expected
     assert (receipt.read, receipt.invalid, receipt.invalid_lines, receipt.duplicate) == (47, 1, [46], 2)
     assert (receipt.seen, receipt.linked, receipt.seeds, receipt.audience) == (43, 43, 44, len(expected))
@@ -43,6 +44,19 @@ def test_the_receipt_and_the_audience(store):
     assert store.show("c").preview == report.preview
 
 
+@pytest.mark.parametrize("settings", [{}, {"include_seeds": True}, {"hops": 2, "top": 3}, {"timing": "12h", "top": 2}])
+def test_batches_and_a_devices_export_agree_on_who_is_a_member(store, monkeypatch, settings):
+    seeds = [f"d{number}" for number in range(60)]
+    store.seed("c", seeds, **settings)
+    members = audience(store)
+    assert members.keys() & set(map(key, seeds)) == (set(map(key, seeds)) if "include_seeds" in settings else set())
+    for device in (f"d{number}" for number in range(0, 300, 9)):
+        assert store.export(device).member_of == ["c"] * (key(device) in members)
+    monkeypatch.setattr(scored, "FIRST_BATCH", 7)
+    monkeypatch.setattr(scored, "LARGEST_BATCH", 7)
+    assert audience(store) == members
+
+
 def test_an_export_needs_a_hundred_members(store):
     store.seed("c", SEEDS[:3])
     with pytest.raises(geosim.GeosimError, match="an export needs 100"):
@@ -52,7 +66,7 @@ def test_an_export_needs_a_hundred_members(store):
 def test_a_list_is_replaced_whole_but_not_by_one_that_matches_nothing(store):
     store.seed("c", SEEDS, places=["cafe0"], top=2)
     assert store.seed("c", ["d0", "d1"], replace=True).removed == len(SEEDS) - 1
-    assert audience(store) == union(TRUTH.ranked(seed)[:2] for seed in ("d0", "d1"))
+    assert audience(store) == union((TRUTH.ranked(seed)[:2] for seed in ("d0", "d1")), ["d0", "d1"])
     with pytest.raises(geosim.GeosimError, match="not replaced"):
         store.seed("c", ["stranger"], replace=True)
     assert store.show("c").seeds == 2
@@ -80,7 +94,7 @@ def test_strict_drops_a_tie_that_crosses_the_cut(store):
     store.seed("c", SEEDS, preset="household", metric="count_w")
     ranked = [TRUTH.ranked(seed) for seed in SEEDS]
     kept = [[one for one in all_[:3] if len(all_) < 4 or one[1] > all_[3][1] + 1e-9] for all_ in ranked]
-    assert audience(store) == union(kept) != union(all_[:3] for all_ in ranked)
+    assert audience(store) == union(kept, SEEDS) != union((all_[:3] for all_ in ranked), SEEDS)
 
 
 @pytest.mark.parametrize("top", [100, 4])
@@ -135,7 +149,7 @@ def test_a_wrong_setting_is_named_and_changes_nothing(store, settings, cause):
 
 def test_a_campaign_with_too_many_links_is_refused_and_not_stored(store, monkeypatch):
     monkeypatch.setattr(reach, "MOST_ENTRIES", 200)
-    with pytest.raises(geosim.GeosimError, match="fewer seeds, or a lower top"):
+    with pytest.raises(geosim.GeosimError, match="fewer devices, or a lower top"):
         store.seed("c", places=["cafe0", "cafe1", "cafe2"], top=0)
     assert store.campaigns() == []
 

@@ -34,11 +34,11 @@ def test_from_a_list_to_a_bidder_and_back_to_tombstones(cluster, tmp_path):
         (tmp_path / name).write_text("IDFA\n" + "\n".join(ids).upper())
         return tmp_path / name
 
-    def expected(seeds, without=()):
+    def expected(seeds):
         strongest = {}
         for device, strength, _ in (one for seed in seeds for one in truth.ranked(seed)[:10]):
             strongest[device] = max(strength, strongest.get(device, 0))
-        return {device: strength for device, strength in strongest.items() if device not in without}
+        return {device: strength for device, strength in strongest.items() if device not in seeds}
 
     def published():
         cluster.settled()

@@ -34,6 +34,8 @@ def test_look_ups_exports_and_erasures_are_recorded_as_keys(guarded, data):
         ("/api/keys", "admin", True, None, []),
         ("/api/updates", "admin", True, None, []),
     ]
+    outcomes = [json.loads(line)["outcome"] for line in (data / "audit.log").read_text().splitlines()]
+    assert outcomes[:4] == ["failed", "refused", "done", "failed"]
     assert (data / "audit.log").stat().st_mode & 0o777 == 0o600
     assert call(port, "/api/audit", token=ADMIN).json[3]["keys"] == [key("phone-3")]
 
