@@ -8,7 +8,7 @@ import numpy as np
 from geosim.scoring.arrays import Column
 from geosim.streams.runtime.errors import GeosimError
 
-FORMAT = 1
+FORMAT = 2
 """The version of everything stored: data folders, frames and control records."""
 
 T = TypeVar("T")

@@ -1,7 +1,13 @@
 """The entries of the control log. For each subject the highest version wins, and of equal versions the first."""
 
-import msgspec
+from collections.abc import Sequence
 
+import mmh3
+import msgspec
+import numpy as np
+
+from geosim.scoring.arrays import Keys
+from geosim.scoring.slots import LAST_SLOT
 from geosim.streams.model import codec
 from geosim.streams.model.answers import Receipt
 from geosim.streams.model.campaign_answers import Holdout
@@ -10,6 +16,8 @@ from geosim.streams.model.settings import Settings
 
 Version = tuple[int, int]
 """A request's time in milliseconds, then its offset in the seeds topic."""
+KEYS_AN_ENTRY = 40_000
+"""So many keys, with the rest of their blocks, fit one Kafka message as base64."""
 
 
 class _Entry(msgspec.Struct, frozen=True, kw_only=True, gc=False, tag_field="kind", tag=str.lower):
@@ -67,6 +75,8 @@ class Groups(_Entry, frozen=True):
 
 
 class Seed(_Entry, frozen=True):
+    """One record of the seeds topic."""
+
     campaign: str
     device: str
     active: bool
@@ -76,16 +86,106 @@ class Seed(_Entry, frozen=True):
         return f"seed/{self.campaign}/{self.device}"
 
 
+class KeyBatch(_Entry, frozen=True):
+    """Keys that join or leave a list, such as a campaign's seeds."""
+
+    name: str
+    keys: bytes
+    present: bool
+
+    @property
+    def subject(self) -> str:
+        return f"keys/{self.name}/{self.version[0]}.{self.version[1]}.{self.present:d}.{_digest(self.keys)}"
+
+    @property
+    def devices(self) -> Keys:
+        return np.frombuffer(self.keys, "<u8")
+
+
+class ListCleared(_Entry, frozen=True):
+    """No entry of the list with a lower version counts, so a replayed one cannot come back."""
+
+    name: str
+
+    @property
+    def subject(self) -> str:
+        return f"cleared/{self.name}"
+
+
+class ErasureBatch(_Entry, frozen=True, kw_only=True):
+    """Devices whose rows are erased up to and including a slot: LAST_SLOT if they are forgotten."""
+
+    version: Version = (0, 0)
+    slot: int
+    keys: bytes
+    tails: bytes = b""
+    """For each forgotten key, the other half of the AES block that it was cut from, which a new secret needs."""
+
+    @property
+    def subject(self) -> str:
+        return f"erased/{self.slot}/{_digest(self.keys)}"
+
+    def __len__(self) -> int:
+        return len(self.keys) // 8
+
+    @property
+    def devices(self) -> Keys:
+        return np.frombuffer(self.keys, "<u8")
+
+    @property
+    def blocks(self) -> bytes:
+        return np.stack([self.devices.astype(">u8").view("<u8"), np.frombuffer(self.tails, "<u8")], 1).tobytes()
+
+    @staticmethod
+    def forgetting(blocks: bytes) -> list["ErasureBatch"]:
+        """Takes 16 bytes for each key, as `Hasher.blocks` gives them."""
+        return ErasureBatch._split(LAST_SLOT, np.frombuffer(blocks, ">u8")[::2], np.frombuffer(blocks, "<u8")[1::2])
+
+    @staticmethod
+    def retracting(devices: Keys, slot: int) -> list["ErasureBatch"]:
+        return ErasureBatch._split(slot, devices, devices[:0])
+
+    @staticmethod
+    def packed(batches: Sequence["ErasureBatch"]) -> list["ErasureBatch"]:
+        """Batches of one slot as few as can be, with each key once."""
+        devices, first = np.unique(np.frombuffer(b"".join(one.keys for one in batches), "<u8"), return_index=True)
+        tails = np.frombuffer(b"".join(one.tails for one in batches), "<u8")
+        return ErasureBatch._split(batches[0].slot, devices, tails[first] if len(tails) else tails)
+
+    @staticmethod
+    def _split(slot: int, devices: Keys, tails: Keys) -> list["ErasureBatch"]:
+        parts = (slice(start, start + KEYS_AN_ENTRY) for start in range(0, len(devices), KEYS_AN_ENTRY))
+        return [
+            ErasureBatch(slot=slot, keys=devices[part].astype("<u8").tobytes(), tails=tails[part].tobytes())
+            for part in parts
+        ]
+
+
 class Erasure(_Entry, frozen=True):
-    """Its version starts with the last slot that it covers."""
+    """One erased key, as format 1 stores it. Its version starts with the last slot that it covers."""
 
     device: str
     block: str | None = None
-    """The AES block that the key was cut from, with which the erasure can pass to a new secret."""
 
     @property
     def subject(self) -> str:
         return f"erasure/{self.device}"
+
+    def as_batch(self) -> ErasureBatch:
+        key, tail = bytes.fromhex(self.device)[::-1], bytes.fromhex(self.block or "")[8:]
+        return ErasureBatch(slot=self.version[0], keys=key, tails=tail)
+
+
+class StoreWindow(_Entry, frozen=True):
+    """Where an embedded store's window ends, and what that was worked out from."""
+
+    last_slot: int
+    rows_by_slot: dict[int, int]
+    has_expired_rows: bool
+
+    @property
+    def subject(self) -> str:
+        return "window"
 
 
 class Load(_Entry, frozen=True):
@@ -102,4 +202,26 @@ class Load(_Entry, frozen=True):
         return f"load/{self.source}"
 
 
-Entry = Setup | Model | Campaign | HoldoutEntry | Groups | Seed | Erasure | Load
+Entry = (
+    Setup
+    | Model
+    | Campaign
+    | HoldoutEntry
+    | Groups
+    | Seed
+    | KeyBatch
+    | ListCleared
+    | ErasureBatch
+    | Erasure
+    | StoreWindow
+    | Load
+)
+
+
+def seeds_list(campaign: str) -> str:
+    """The name of the list that holds a campaign's seeds."""
+    return f"seeds/{campaign}"
+
+
+def _digest(keys: bytes) -> str:
+    return mmh3.mmh3_x64_128_digest(keys).hex()

@@ -30,14 +30,14 @@ class Kind(IntEnum):
     DROP = 2
     """A number that only spreads the row, and a verdict."""
     REFUSAL = 3
-    """A device that opted out, and that verdict."""
+    """A device that opted out, and that verdict. Its shard keeps the last of these for the window."""
     PUBLISHER = 4
     """A device and a publisher. Like cities, these are kept by device alone and are not in the graph."""
     CITY = 5
     """A device and a city's gazetteer id."""
 
 
-KEPT = (Kind.PROFILE, Kind.VISITOR, Kind.PUBLISHER, Kind.CITY)
+KEPT = (Kind.PROFILE, Kind.VISITOR, Kind.REFUSAL, Kind.PUBLISHER, Kind.CITY)
 """The kinds that have a table."""
 
 

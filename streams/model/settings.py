@@ -28,6 +28,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     limits: Limits = msgspec.field(default_factory=Limits)
     wall: dict[str, Any] = {}
     """As `wall_summary` gives it."""
+    inputs: dict[str, str] | None = None
+    """A cluster's input topics, each with its exchange or ""."""
 
     def span(self, last_ms: int) -> Span:
         """The window that ends at a time."""
@@ -51,7 +53,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     def _flat(self) -> dict[str, Any]:
         limits = {f"max_{name}": limit for name, limit in self.limits._asdict().items()}
         own = {"secret": self.secret, "partitions": self.partitions, "window": window_text(self.window)}
-        return own | limits | self.wall
+        inputs = sorted(f"{topic}={exchange}".rstrip("=") for topic, exchange in (self.inputs or {}).items())
+        return own | limits | self.wall | {"input": ", ".join(inputs) or None}
 
 
 def option_name(setting: str) -> str:

@@ -28,7 +28,7 @@ async def overview(node: Node) -> Overview:
         campaigns=len(control.campaigns),
         seeds=sum(len(control.seeds(campaign)) for campaign in control.campaigns),
         forgotten=len(control.erasures.forgotten),
-        retracted=len(control.erasures) - len(control.erasures.forgotten),
+        retracted=len(control.erasures.retracted),
     )
 
 

@@ -1,11 +1,11 @@
 """The control log: settings, campaigns, keyed seeds, erasures and loaded files. Everyone reads all of it.
 
 For each subject the highest version wins, and of equal versions the first. A removal is an entry
-like any other, so a replayed addition cannot undo it. Only superseded entries are deleted.
+like any other, so a replayed addition cannot undo it. Only entries that no longer count are deleted.
 """
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar, cast
 
 import msgspec
@@ -15,13 +15,33 @@ from geosim.scoring.arrays import NO_KEYS, Keys, among
 from geosim.scoring.experiment import Design
 from geosim.scoring.slots import LAST_SLOT
 from geosim.streams.model import codec
-from geosim.streams.model.entries import Campaign, Entry, Erasure, Groups, HoldoutEntry, Load, Model, Seed, Setup
+from geosim.streams.model.entries import (
+    KEYS_AN_ENTRY,
+    Campaign,
+    Entry,
+    Erasure,
+    ErasureBatch,
+    Groups,
+    HoldoutEntry,
+    KeyBatch,
+    ListCleared,
+    Load,
+    Model,
+    Seed,
+    Setup,
+    StoreWindow,
+    seeds_list,
+)
+from geosim.streams.model.keys import key_text
 from geosim.streams.model.plan import Plan
+from geosim.streams.store.erasure_log import ErasureLog
 from geosim.streams.store.erasures import Erasures
+from geosim.streams.store.key_lists import KeyList
 
 Message = tuple[bytes, bytes | None]
 """A key and a value, or None to delete the key."""
 
+_BATCHES_A_PAGE = 5
 
 E = TypeVar("E", bound=Entry)
 
@@ -30,51 +50,97 @@ class _Format(msgspec.Struct):
     format: int
 
 
-_decode = msgspec.json.Decoder(Entry).decode
+_decode = msgspec.json.Decoder(Entry | Erasure).decode
 _decode_format = msgspec.json.Decoder(_Format).decode
 
 
+def decode_entry(value: bytes) -> Entry:
+    try:
+        entry: Entry | Erasure = _decode(value)
+    except msgspec.ValidationError:
+        codec.require_format(_decode_format(value).format, "A control record")
+        raise
+    codec.require_format(entry.format, "A control record")
+    return entry.as_batch() if isinstance(entry, Erasure) else entry
+
+
 class Control:
-    def __init__(self) -> None:
+    def __init__(self, read_back: Callable[[bytes], Awaitable[bytes]]) -> None:
+        """`read_back` gives the value of a record that is too large to keep in memory."""
+        self._read_back = read_back
         self._entries: dict[str, Entry] = {}
-        self._members: dict[str, set[int]] = {}
+        self._record_keys: dict[str, bytes] = {}
+        self._superseded: set[bytes] = set()
+        """The records that have lost to others, and are still in the log."""
+        self._campaigns: set[str] = set()
+        self._lists: dict[str, KeyList] = {}
+        self._lists_with_void_entries: set[str] = set()
         self._seeds: dict[str, Keys] = {}
         self._withheld: dict[str, Keys] = {}
-        self._erasures = Erasures()
-        self._newly_erased: dict[int, int] = {}
+        self.erasure_log = ErasureLog()
         self.revision = 0
-        """Goes up with each entry that is news."""
+        """Goes up with each entry that may change a campaign's seeds or settings."""
 
-    def read(self, value: bytes) -> None:
-        codec.require_format(_decode_format(value).format, "A control record")
-        entry = _decode(value)
-        if not self._is_news(entry):
-            return
-        self._entries[entry.subject] = entry
-        self.revision += 1
-        match entry:
-            case Campaign():
-                self._members.setdefault(entry.name, set())
-            case HoldoutEntry():
-                self._withheld.pop(entry.campaign, None)
-            case Seed():
-                members = self._members.setdefault(entry.campaign, set())
-                (members.add if entry.active else members.discard)(int(entry.device, 16))
-                self._seeds.pop(entry.campaign, None)
-            case Erasure():
-                self._newly_erased[int(entry.device, 16)] = entry.version[0]
-                if entry.version[0] == LAST_SLOT:
-                    self._seeds.clear()
+    def apply(self, key: bytes, value: bytes | None) -> None:
+        """Takes the next record of the log."""
+        if value is None:
+            self._delete(key)
+        elif isinstance(entry := decode_entry(value), ErasureBatch):
+            self.erasure_log.add(key, entry)
+            if entry.slot == LAST_SLOT:
+                self._seeds.clear()
+                self.revision += 1
+        elif self._is_news(entry):
+            self._add(key, entry)
+        elif key != self._record_keys[entry.subject]:
+            self._superseded.add(key)
 
     def messages(self, entries: Iterable[Entry]) -> list[Message]:
         """What to write to the log for these entries: those that are news, then what they supersede."""
         news: dict[str, Entry] = {}
         for entry in entries:
-            rival = news.get(entry.subject)
+            rival = news.get(subject := entry.subject)
             if self._is_news(entry) and (rival is None or entry.version > rival.version):
-                news[entry.subject] = entry
-        old = (self._entries[subject] for subject in news if subject in self._entries)
-        return [*map(_message, news.values()), *((_message(entry)[0], None) for entry in old)]
+                news[subject] = entry
+        old = (self._record_keys[subject] for subject in news if subject in self._record_keys)
+        return [*map(_message, news.values()), *((key, None) for key in old)]
+
+    def cleanup(self, first_slot: int) -> list[Message]:
+        """What to write to keep the log small. Retractions from before `first_slot` go."""
+        packed: list[Message] = []
+        deleted = {*self._superseded, *self.erasure_log.expired(first_slot)}
+        for batches, replaced in self.erasure_log.packs(first_slot):
+            packed += map(_message, batches)
+            deleted.update(replaced)
+        for name in list(self._lists_with_void_entries):
+            void = self._lists[name].void()
+            deleted.update(self._record_keys[entry.subject] for entry in void)
+            if not void:
+                self._lists_with_void_entries.remove(name)
+        return [*packed, *((key, None) for key in sorted(deleted.difference(key for key, _ in packed)))]
+
+    def list_change(
+        self, name: str, now_ms: int, *, added: Keys = NO_KEYS, removed: Keys = NO_KEYS, replace: bool = False
+    ) -> list[Entry]:
+        """The entries that change a list of keys, whatever the clocks say. With `replace` only `added` remain."""
+        known = self._lists.get(name) or KeyList()
+        version = max((now_ms, 0), (known.newest[0], known.newest[1] + 1))
+        entries: list[Entry] = [
+            KeyBatch(name, keys[start : start + KEYS_AN_ENTRY].astype("<u8").tobytes(), present, version=version)
+            for present, keys in ((True, added), (False, removed))
+            for start in range(0, len(keys), KEYS_AN_ENTRY)
+        ]
+        # A record of the seeds topic may be dated later than this change, and must still lose to it.
+        later = np.fromiter((key for key, seed in known.singles.items() if seed.version >= version), np.uint64)
+        is_added = np.isin(later, added)
+        is_changed = is_added | np.isin(later, removed) | replace
+        for key, active in zip(later[is_changed].tolist(), is_added[is_changed].tolist(), strict=True):
+            entries.append(self.winning(Seed(known.singles[key].campaign, key_text(key), active, version=version)))
+        return [*entries, ListCleared(name, version=version)] if replace else entries
+
+    def key_list(self, name: str) -> Keys:
+        """Sorted, and with any forgotten keys still in it."""
+        return self._lists[name].keys if name in self._lists else NO_KEYS
 
     def winning(self, entry: E) -> E:
         """An entry with its version raised above what is known, whatever the clocks say."""
@@ -88,6 +154,11 @@ class Control:
         entry = self._entries.get("setup")
         return entry if isinstance(entry, Setup) else None
 
+    @property
+    def window(self) -> StoreWindow | None:
+        entry = self._entries.get("window")
+        return entry if isinstance(entry, StoreWindow) else None
+
     def load(self, source: str) -> Load | None:
         entry = self._entries.get(f"load/{source}")
         return entry if isinstance(entry, Load) else None
@@ -99,7 +170,7 @@ class Control:
 
     @property
     def campaigns(self) -> list[str]:
-        return sorted(name for name in self._members if not self.campaign(name).deleted or len(self.seeds(name)))
+        return sorted(name for name in self._campaigns if not self.campaign(name).deleted or len(self.seeds(name)))
 
     def campaign(self, name: str) -> Campaign:
         """A campaign that only its seeds name has the defaults."""
@@ -125,19 +196,66 @@ class Control:
 
     def seeds(self, campaign: str) -> Keys:
         """The active seeds, sorted. It is the same array for as long as they stay the same."""
-        if campaign not in self._seeds:
-            members = np.sort(np.fromiter(self._members.get(campaign, ()), np.uint64))
-            self._seeds[campaign] = members[~among(members, self.erasures.forgotten)]
-        return self._seeds[campaign]
+        if (name := seeds_list(campaign)) not in self._seeds:
+            listed = self.key_list(name)
+            self._seeds[name] = listed[~among(listed, self.erasures.forgotten)]
+        return self._seeds[name]
 
     @property
     def erasures(self) -> Erasures:
-        if self._newly_erased:
-            self._erasures, self._newly_erased = self._erasures.extended(self._newly_erased), {}
-        return self._erasures
+        return self.erasure_log.current
+
+    async def forgotten_blocks(self, after: str | None) -> tuple[bytes, str | None]:
+        """One page of the forgotten keys' AES blocks, and the `after` of the next page if there is one.
+
+        The small batches come first, so none is missed if they are packed while the pages are read.
+        """
+        left = [key for key in self.erasure_log.full_forgotten() if key.decode() > (after or "")]
+        batches = self.erasure_log.small_forgotten() if after is None else []
+        for key in left[:_BATCHES_A_PAGE]:
+            batches.append(cast(ErasureBatch, decode_entry(await self._read_back(key))))
+        following = left[_BATCHES_A_PAGE - 1].decode() if left[_BATCHES_A_PAGE:] else None
+        return b"".join(batch.blocks for batch in batches), following
 
     def erasure_blocks(self) -> list[str]:
-        return [entry.block for entry in self._entries.values() if isinstance(entry, Erasure) and entry.block]
+        assert not self.erasure_log.full_forgotten()
+        return b"".join(batch.blocks for batch in self.erasure_log.small_forgotten()).hex(" ", 16).split()
+
+    def _add(self, key: bytes, entry: Entry) -> None:
+        subject = entry.subject
+        if subject in self._record_keys:
+            self._superseded.add(self._record_keys[subject])
+        self._entries[subject], self._record_keys[subject] = entry, key
+        self.revision += not isinstance(entry, Load | StoreWindow)
+        match entry:
+            case Campaign():
+                self._campaigns.add(entry.name)
+            case HoldoutEntry():
+                self._withheld.pop(entry.campaign, None)
+            case Seed():
+                self._campaigns.add(entry.campaign)
+                self._changed_list(entry).add_single(entry)
+            case KeyBatch():
+                self._changed_list(entry).add_batch(entry)
+            case ListCleared():
+                self._changed_list(entry).clear(entry.version)
+
+    def _delete(self, key: bytes) -> None:
+        self.erasure_log.delete(key)
+        self._superseded.discard(key)
+        subject = key.rpartition(b"@")[0].decode(errors="replace")
+        if self._record_keys.get(subject) == key:
+            del self._record_keys[subject]
+            if isinstance(entry := self._entries.pop(subject), Seed | KeyBatch):
+                self._changed_list(entry).delete(entry)
+
+    def _changed_list(self, entry: Seed | KeyBatch | ListCleared) -> KeyList:
+        name = seeds_list(entry.campaign) if isinstance(entry, Seed) else entry.name
+        listed = self._lists.get(name) or self._lists.setdefault(name, KeyList())
+        self._seeds.pop(name, None)
+        if isinstance(entry, ListCleared) or entry.version < listed.cleared:
+            self._lists_with_void_entries.add(name)
+        return listed
 
     def _is_news(self, entry: Entry) -> bool:
         known = self._entries.get(entry.subject)

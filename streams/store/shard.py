@@ -3,17 +3,19 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from geosim.scoring.arrays import Keys, Mask
+from geosim.scoring.arrays import Keys, distinct, groups
 from geosim.scoring.guards import Limits
 from geosim.scoring.slots import Span
 from geosim.scoring.visits import Visits
 from geosim.streams.model import codec
 from geosim.streams.model.frames import KEPT, Frame, Kind
+from geosim.streams.model.refusals import Refusals
 from geosim.streams.runtime.clock import now_ms
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.runtime.tasks import yield_to_loop
@@ -44,7 +46,7 @@ class Manifest(msgspec.Struct):
     newest: int = 0
     ledger: Ledger = msgspec.field(default_factory=Ledger)
     retractions: dict[int, int] = {}
-    """Refusals of held devices, with their slots, that the control log may not have yet."""
+    """The devices and slots of refusals that cover stored rows, until the control log has them."""
     runs: dict[int, list[tuple[int, int]]] = {}
     """Each kind's runs, as number and rows."""
     next_run: int = 0
@@ -72,8 +74,8 @@ class Shard:
         self.unsaved_rows, self.saved_at = 0, now_ms()
         self.uncounted_rows = 0
         self._frames: list[tuple[Frame, int]] = []
-        self._arrivals: list[tuple[Visits, Mask]] = []
-        """Profile rows and refusals in their order, kept apart until the refusals among them are judged."""
+        self._to_check: list[Keys] = []
+        """Devices that may have rows from before a refusal: one of the two has just come."""
 
     def apply(self, frame: Frame, offset: int) -> None:
         """Takes the frame at an offset of the shard's log, less any rows that it has had before."""
@@ -85,49 +87,57 @@ class Shard:
             self.state.changed = self.state.offset
 
     def apply_pending(self, erasures: Erasures) -> None:
-        """Brings the counters, `newest`, `touched` and `refusing` up to date."""
+        """Puts the rows of the waiting frames in their tables, and brings the counters up to date."""
         if not self._frames:
             return
-        rows, refusal = intake.take(self._frames, self.state.ledger, erasures)
+        rows = intake.take(self._frames, self.state.ledger, erasures)
         self._frames = []
-        profiles, visitors = rows.pop(Kind.PROFILE), rows[Kind.VISITOR]
-        self._arrivals.append((profiles, refusal))
+        profiles, visitors, refusals = rows[Kind.PROFILE], rows[Kind.VISITOR], rows[Kind.REFUSAL]
+        refusals = rows[Kind.REFUSAL] = refusals.where(~self._refusals.cover(refusals.key, refusals.slot))
+        self._refusals = self._refusals.extended(refusals.key, refusals.slot)
+        if self._refusals:
+            refused_earlier = profiles.key[self._refusals.cover(profiles.key, profiles.slot)]
+            self._to_check += filter(len, (refusals.key, refused_earlier))
         for kind, some in rows.items():
             self._tables[kind].add(some)
         self.uncounted_rows += len(profiles) + len(visitors)
-        newest = profiles.slot.max(initial=0, where=~refusal), visitors.slot.max(initial=0)
-        self.state.newest = max(self.state.newest, *map(int, newest))
+        self.state.newest = int(max(self.state.newest, profiles.slot.max(initial=0), visitors.slot.max(initial=0)))
         self.touched.add(Touched(profiles.key, visitors.key))
 
     @property
-    def refusing(self) -> bool:
-        """Whether a refusal has yet to be judged or to reach the control log."""
-        return bool(self.state.retractions) or any(refusal.any() for _, refusal in self._arrivals)
+    def has_unpublished_refusals(self) -> bool:
+        """Whether a refusal may cover rows that the control log does not erase yet."""
+        return bool(self.state.retractions or self._to_check)
 
-    def settle(self, span: Span, erasures: Erasures) -> None:
-        """Puts all rows in their tables. Judging refusals takes a read, so it is left until this is needed."""
+    def update_retractions(self, span: Span, erasures: Erasures) -> None:
+        """Brings `state.retractions` up to date. It takes a read, so it is left until it is needed."""
         self.apply_pending(erasures)
-        if not self._arrivals:
-            return
-        rows = Visits.join([rows for rows, _ in self._arrivals])
-        refusal = np.concatenate([refusal for _, refusal in self._arrivals])
-        self._arrivals = []
-        if refusal.any():
-            due = intake.earned(rows, refusal, lambda keys: self.read(Kind.PROFILE, keys, Span(span.first), erasures))
-            for device, slot in zip(due.key.tolist(), due.slot.tolist(), strict=True):
-                self.state.retractions[device] = max(slot, self.state.retractions.get(device, slot))
-        self._tables[Kind.PROFILE].add(rows.where(~refusal))
+        if self.has_unpublished_refusals:
+            devices = distinct(np.concatenate([np.fromiter(self.state.retractions, np.uint64), *self._to_check]))
+            stored = Visits.join(self.read(Kind.PROFILE, devices, Span(span.first), erasures))
+            due = distinct(stored.key[self._refusals.cover(stored.key, stored.slot)])
+            self.state.retractions = dict(zip(due.tolist(), self._refusals.last_slots(due).tolist(), strict=True))
+            self._to_check = []
+
+    @cached_property
+    def _refusals(self) -> Refusals:
+        """Those of this shard's devices, read from their table on first use."""
+        parts = [Visits.join(parts) for parts in runs.scan(self._tables[Kind.REFUSAL].runs())]
+        stored, waiting = Visits.join(parts), self.state.retractions
+        # Format 1 has no such table, so its waiting retractions are all that it knows.
+        refusals = Refusals().extended(np.fromiter(waiting, np.uint64), np.fromiter(waiting.values(), np.int32))
+        return refusals.extended(stored.key, stored.slot)
 
     def read(self, kind: Kind, keys: Keys, span: Span, erasures: Erasures) -> list[Visits]:
         """The visible rows of sorted, distinct keys, in a folded part for each run."""
-        self.settle(span, erasures)
+        self.apply_pending(erasures)
         parts = (run.read(keys) for run in self._tables[kind].runs())
         return [_visible(kind, part, span, erasures) for part in parts if len(part)]
 
     @contextmanager
     def scan(self, kind: Kind, span: Span, erasures: Erasures) -> Iterator[Iterator[list[Visits]]]:
         """All visible rows as they are at the call, a range of keys at a time. Other work may go on between."""
-        self.settle(span, erasures)
+        self.apply_pending(erasures)
         scanned, stored = self._tables[kind].runs(), set(self._tables[kind].stored)
         self._scanning += scanned
         try:
@@ -150,8 +160,9 @@ class Shard:
 
     def checkpoint(self, span: Span, erasures: Erasures) -> None:
         """Writes the rows in memory as runs, and then the manifest that makes them count."""
-        self.settle(span, erasures)
+        self.update_retractions(span, erasures)
         self.state.ledger.expire(span.first)
+        self._refusals = self._refusals.since(span.first)
         for kind, table in self._tables.items():
             table.store(self._writer)
             self.state.runs[kind] = [(run.number, run.rows) for run in table.stored]
@@ -168,7 +179,8 @@ class Shard:
                     writer = self._writer()
                     self._writing = writer.number
                     for parts in self._scan(kind, old, Span(span.first), erasures):
-                        writer.append(Visits.merge(parts))
+                        rows = Visits.merge(parts)
+                        writer.append(_last_of_each_key(rows) if kind == Kind.REFUSAL else rows)
                         await yield_to_loop()
                     table.stored = [*(run for run in table.stored if run not in old), writer.finish()]
                     self._writing = -1
@@ -212,3 +224,8 @@ def _visible(kind: Kind, rows: Visits, span: Span, erasures: Erasures) -> Visits
     if not erasures.version:
         return rows
     return rows.where(~erasures.cover(rows.other if kind == Kind.VISITOR else rows.key, rows.slot))
+
+
+def _last_of_each_key(rows: Visits) -> Visits:
+    starts, sizes = groups(rows.key)
+    return rows[starts + sizes - 1]

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 import msgspec
+import numpy as np
 
 from geosim.scoring.guards import Limits
 from geosim.scoring.slots import Span
 from geosim.scoring.visits import Visits
-from geosim.streams.model.entries import Erasure
+from geosim.streams.model.entries import ErasureBatch
 from geosim.streams.model.frames import Frame, Position
-from geosim.streams.model.keys import key_text
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.store.census import Census
 from geosim.streams.store.control import Control
@@ -48,7 +48,6 @@ class Shards:
         shard.apply(frame, offset)
         # Shards fill at one rate, so their limits differ a little, or all would stop to save at once.
         if shard.unsaved_rows >= MEMORY_ROWS / len(self.held) * (1 - partition % 8 / 32):
-            shard.apply_pending(self._control.erasures)  # An embedded window moves with the newest row.
             self.checkpoint(shard)
 
     def checkpoint(self, shard: Shard) -> None:
@@ -60,17 +59,16 @@ class Shards:
         self.held.pop(partition).close()
         self.recovering.discard(partition)
 
-    def retractions(self) -> list[Erasure]:
-        """The erasures that refusals have earned, until the control log has them."""
-        erasures = self._control.erasures
-        due: list[tuple[int, int]] = []
+    def retractions(self) -> list[ErasureBatch]:
+        """The refusals that cover stored rows, until the control log has them. Other shards hold those rows too."""
+        by_slot: dict[int, list[int]] = {}
         for shard in self.held.values():
-            shard.apply_pending(erasures)
-            if shard.refusing:
-                shard.settle(self._span(), erasures)
-                shard.state.retractions = erasures.missing(shard.state.retractions)
-                due += shard.state.retractions.items()
-        return [Erasure(key_text(device), version=(slot, 0)) for device, slot in due]
+            shard.update_retractions(self._span(), self._control.erasures)
+            for device, slot in shard.state.retractions.items():
+                by_slot.setdefault(slot, []).append(device)
+        return [
+            one for slot, keys in by_slot.items() for one in ErasureBatch.retracting(np.array(keys, np.uint64), slot)
+        ]
 
     def is_counted(self, shard: Shard) -> bool:
         return shard.state.census.stamp == shard.stamp(self._span(), self._control.erasures, self._limits)
@@ -108,7 +106,7 @@ class Shards:
         shard = self._ready(partition)
         state = shard.state
         state.ledger.expire(self._span().first)
-        settled = self.is_counted(shard) and not shard.refusing
+        settled = self.is_counted(shard) and not shard.has_unpublished_refusals
         ledger = state.ledger
         return ShardReport(state.offset, state.census, settled, dict(ledger.marks), ledger.skipped, ledger.totals())
 

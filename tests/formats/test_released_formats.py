@@ -16,7 +16,7 @@ from geosim.streams.model.frames import Frame
 from geosim.streams.runners.embedded.engine import Engine
 from geosim.streams.runners.embedded.store import Store
 from geosim.streams.runtime.tasks import run_without_loop
-from geosim.streams.store.control import Control
+from geosim.streams.store.control import decode_entry
 from tests.naive import SECRET, Network, key, town
 
 TRUTH = Network(one for one in town(1, 60) if one[0] != "d7")
@@ -48,11 +48,9 @@ def test_a_store(released):
 
 
 def test_the_row_and_control_topics(released):
-    control = Control()
-    for line in (released / "control").read_text().split():
-        control.read(bytes.fromhex(line))
+    entries = [decode_entry(bytes.fromhex(line)) for line in (released / "control").read_text().split()]
     engine = Engine(released / "rebuilt", secret=SECRET)
-    run_without_loop(engine.write(list(control._entries.values())))
+    run_without_loop(engine.write(entries))
     frames = [codec.decode(bytes.fromhex(line), Frame, "A frame") for line in (released / "frames").read_text().split()]
     run_without_loop(engine.deliver((0, frame) for frame in frames))
     with Store(engine) as store:

@@ -4,8 +4,7 @@ import numpy as np
 
 from geosim.scoring.arrays import Mask
 from geosim.scoring.visits import NO_VISITS, Visits
-from geosim.streams.store.erasures import Erasures
-from geosim.streams.store.intake import earned
+from geosim.streams.model.refusals import Refusals
 
 _FOLD_ROWS = 4_000_000
 
@@ -42,8 +41,6 @@ class Rows:
 
 
 def _less_retracted(rows: Visits) -> Visits:
-    """A refusal, which has count 0, erases its device up to its own slot if the device was seen before it."""
-    refusal = rows.count == 0
-    held = earned(rows, refusal, lambda _: []).folded()
-    erasures = Erasures().extended(dict(sorted(zip(held.key.tolist(), held.slot.tolist(), strict=True))))
-    return rows.where(~refusal & ~erasures.cover(rows.key, rows.slot))
+    """A refusal is a row with count 0. It covers itself too."""
+    refused = rows.where(rows.count == 0)
+    return rows.where(~Refusals().extended(refused.key, refused.slot).cover(rows.key, rows.slot))

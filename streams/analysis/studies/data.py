@@ -13,6 +13,7 @@ from geosim.scoring.guards import Limits
 from geosim.scoring.studies.memory import MemoryGraph
 from geosim.scoring.visits import NO_VISITS, Visits
 from geosim.streams.model.frames import Kind
+from geosim.streams.model.refusals import Refusals
 from geosim.streams.model.section import Section
 from geosim.streams.model.settings import Settings
 from geosim.streams.model.sightings import Sightings, Verdict
@@ -20,7 +21,6 @@ from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.clock import now_ms
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.store.control import Control
-from geosim.streams.store.erasures import Erasures
 from geosim.streams.wall.keys.hashing import Secret
 
 if TYPE_CHECKING:
@@ -89,11 +89,10 @@ def from_files(sources: Iterable["Source"], wall: WallSettings, secret: Secret, 
     from geosim.streams.wall.wall import Wall
 
     parts: dict[str, tuple[list[Visits], list[Visits]]] = defaultdict(lambda: ([], []))
-    refused: dict[int, int] = {}
+    refusals = Refusals()
     gate = Wall(secret, wall)
     for batch in (batch for source in distinct_sources(sources) for batch in source.sightings(gate, now_ms())):
-        for device, slot in zip(batch.device[batch.refusal].tolist(), batch.slot[batch.refusal].tolist(), strict=True):
-            refused[device] = max(slot, refused.get(device, slot))
+        refusals = refusals.extended(batch.device[batch.refusal], batch.slot[batch.refusal])
         accepted = batch.verdict == Verdict.ACCEPT
         for name, rows in _by_exchange(batch, batch.location, accepted):
             parts[name][0].append(rows)
@@ -101,11 +100,9 @@ def from_files(sources: Iterable["Source"], wall: WallSettings, secret: Secret, 
             for name, rows in _by_exchange(batch, batch.publisher, accepted & (batch.publisher != 0)):
                 parts[name][1].append(rows)
 
-    erasures = Erasures().extended(refused)
-
     def kept(some: list[Visits]) -> Visits:
         rows = Visits.merge(some)
-        return rows.where(~erasures.cover(rows.key, rows.slot))
+        return rows.where(~refusals.cover(rows.key, rows.slot))
 
     exchanges = {name: (kept(parts[name][0]), kept(parts[name][1])) for name in sorted(parts)}
     visits, publishers = (Visits.merge([NO_VISITS, *(both[at] for both in exchanges.values())]) for at in (0, 1))

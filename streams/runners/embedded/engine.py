@@ -1,31 +1,31 @@
 """The embedded engine: the stages of a cluster in one process, with a folder in place of Kafka."""
 
 import secrets
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
 
-from geosim.scoring.slots import SLOT_MS, Span
+from geosim.scoring.slots import SLOT_MS, UNDATED, Span
 from geosim.scoring.visits import Visits
 from geosim.streams.model.answers import Status, Update
-from geosim.streams.model.entries import Entry, Setup
+from geosim.streams.model.entries import Entry, Setup, StoreWindow
 from geosim.streams.model.frames import Frame, Kind
 from geosim.streams.model.monitoring_answers import RECENT, Vitals
 from geosim.streams.model.settings import Settings, parse_window, wall_summary
 from geosim.streams.model.sightings import Sightings, Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.outputs.neighbours import Change, Scorer
+from geosim.streams.runners.embedded import windows
+from geosim.streams.runners.embedded.control_log import ControlLog
 from geosim.streams.runtime.clock import Clock, now_ms
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service import status
 from geosim.streams.service.audit import Audit
 from geosim.streams.service.meter import Meter
 from geosim.streams.service.vitals import vitals_of
-from geosim.streams.store.control import Control
-from geosim.streams.store.disk.database import Database
 from geosim.streams.store.disk.folder import EMBEDDED, Folder
 from geosim.streams.store.disk.runs import due_at_rest
 from geosim.streams.store.graph import ShardedGraph
@@ -50,7 +50,6 @@ class Engine:
     ) -> None:
         """A window is for a new store, or must be the store's. Limits replace the store's."""
         self.clock = clock
-        self.control = Control()
         self.audit, self.meter = Audit(path), Meter()
         self._recent: deque[Change] = deque(maxlen=2 * RECENT)
         self._secret = Secret(secret) if secret else None
@@ -59,10 +58,9 @@ class Engine:
             self._folder = Folder(path, create=create)
             opened.callback(self._folder.close)
             self._folder.claim(EMBEDDED)
-            self._log = Database(path / "control")
+            self._log = ControlLog(path / "control")
             opened.callback(self._log.close)
-            for value in self._log.records():
-                self.control.read(value)
+            self.control = self._log.control
 
             if not self._secret and not self.control.setup:
                 self._folder.write("secret", secrets.token_hex(32).encode() + b"\n")
@@ -78,6 +76,7 @@ class Engine:
             self.shards = Shards(self.control, self.settings.limits, self.span)
             opened.callback(self._close_shards)
             self.reopen()
+            self._find_window()
             self.close = opened.pop_all().close
         self._hosts = [self.shards] * self.settings.partitions
         self._scorer = Scorer(self.control, range(len(self._hosts)), len(self._hosts), clock)
@@ -93,9 +92,8 @@ class Engine:
             raise GeosimError(f"The store in {self._folder.path} was made with a secret of yours: set GEOSIM_SECRET.")
         return self._secret
 
-    def span(self, newest: int = 0) -> Span:
-        """The window, which ends at the newest sighting."""
-        return self.settings.span(max(newest, *(shard.state.newest for shard in self.shards.held.values())) * SLOT_MS)
+    def span(self) -> Span:
+        return self.settings.span((self.control.window or windows.EMPTY).last_slot * SLOT_MS)
 
     def admit(self, wall: WallSettings) -> None:
         """Refuses a wall that keys locations in another way than the one that filled the store."""
@@ -107,19 +105,23 @@ class Engine:
             self._set_up(msgspec.structs.replace(self.settings, wall=summary))
 
     def oldest(self, arriving: Sightings) -> int:
-        return self.span(int(arriving.slot.max(initial=0, where=arriving.verdict == Verdict.ACCEPT))).first
+        if length := self.settings.window:
+            sighted, refused = arriving.slot[arriving.verdict == Verdict.ACCEPT], arriving.slot[arriving.refusal]
+            self._set_window(windows.advanced(self.control.window or windows.EMPTY, length, sighted, refused))
+        return self.span().first
 
     async def deliver(self, addressed: Iterable[tuple[int, Frame]]) -> None:
         for partition, frame in addressed:
             self.shards.apply(partition, frame, self.shards.held[partition].state.offset)
             self.meter.add("aggregation", len(frame.kind))
-        self._append(self.shards.retractions())
+        self._log.write(self.shards.retractions())
         for shard in self.shards.held.values():
             await self.shards.merge(shard)
 
     async def write(self, entries: Sequence[Entry]) -> None:
         self._save()
-        self._append(entries)
+        self._log.write(entries)
+        self._log.clean_up(self.span().first)
 
     async def graph(self) -> ShardedGraph:
         await self._recount()
@@ -127,7 +129,11 @@ class Engine:
 
     async def status(self) -> Status:
         await self._recount()
-        return status.summarise(list(map(self.shards.report, self.shards.held)), self.control, self.settings)
+        reports = list(map(self.shards.report, self.shards.held))
+        return status.summarise(reports, self.control, self.settings, notices=self.notices())
+
+    def notices(self) -> list[str]:
+        return windows.notices(self.control.window or windows.EMPTY)
 
     async def updates(self) -> list[Change]:
         """What a cluster would have published since the last call."""
@@ -164,6 +170,8 @@ class Engine:
             await self.shards.recount(shard)
             shard.reclaim()
         self._save()
+        self._log.clean_up(self.span().first)
+        self._log.flush()
         return "The erased rows are gone from the store's files."
 
     def reopen(self) -> None:
@@ -173,7 +181,7 @@ class Engine:
             self.shards.held[partition] = Shard(self._folder.shard(partition))
 
     async def _recount(self) -> None:
-        self._append(self.shards.retractions())
+        self._log.write(self.shards.retractions())
         for shard in self.shards.held.values():
             await self.shards.recount(shard)
 
@@ -182,15 +190,23 @@ class Engine:
             self.shards.checkpoint(shard)
             shard.flush()
 
-    def _append(self, entries: Sequence[Entry]) -> None:
-        if messages := self.control.messages(entries):
-            self._log.commit(dict(messages))
-            for _, value in messages:
-                if value is not None:
-                    self.control.read(value)
+    def _set_window(self, new: StoreWindow) -> None:
+        if new != self.control.window:
+            self._log.write([self.control.winning(new)])
+
+    def _find_window(self) -> None:
+        """For rows that came with no record of the window, as those of format 1 do."""
+        known, newest = self.control.window, max(shard.state.newest for shard in self.shards.held.values())
+        if self.settings.window and newest > max(known.rows_by_slot if known else (), default=UNDATED):
+            rows: Counter[int] = Counter()
+            for shard in self.shards.held.values():
+                with shard.scan(Kind.PROFILE, Span(), self.control.erasures) as scan:
+                    for parts in scan:
+                        rows.update(windows.count_by_slot(Visits.join(parts).slot))
+            self._set_window(StoreWindow(newest, {newest: 0, **rows}, has_expired_rows=True, version=(0, 0)))
 
     def _set_up(self, settings: Settings) -> None:
-        self._append([self.control.winning(Setup(settings, EMBEDDED, version=(0, 0)))])
+        self._log.write([self.control.winning(Setup(settings, EMBEDDED, version=(0, 0)))])
 
     def _require(self, given: Mapping[str, object]) -> None:
         self.settings.require(msgspec.structs.replace(self.settings, **given), "this store", given)

@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
+import msgspec
+
 from geosim.scoring.guards import Limits
 from geosim.streams.model import codec
 from geosim.streams.model.entries import Entry, Setup
@@ -45,6 +47,7 @@ class ClusterOptions:
             window=cluster.window if cluster and not self.window else parse_window(self.window or DEFAULT_WINDOW),
             limits=(cluster.limits if cluster else Limits())._replace(**self.limits or {}),
             wall=wall_summary(self.wall),
+            inputs=dict(self.topics.inputs),
         )
 
 
@@ -81,12 +84,25 @@ class Cluster:
 
     async def write(self, entries: Sequence[Entry]) -> None:
         await self.log.write(entries)
+        if entries:
+            await self.clean_up()
+
+    async def clean_up(self) -> None:
+        # Another worker's clock may still be in the slot before.
+        await self.log.clean_up(self.settings.span(self.clock()).first - 1)
 
     async def agree_as_worker(self, *, change: bool) -> None:
         """The first worker's settings become the cluster's, and so do those of one that asks to change them."""
         setup = self.control.setup
         mine = Setup(self.settings, self.ids[self.topics.rows], version=(1, 0))
-        await self.write([self.control.winning(mine) if change and setup and setup.settings != self.settings else mine])
+        if setup and setup.settings.inputs is None and setup.version >= mine.version and not change:
+            # Format 1 does not name the inputs, so the first upgraded worker's become the cluster's.
+            adopted = msgspec.structs.replace(setup.settings, inputs=self.settings.inputs)
+            mine = self.control.winning(msgspec.structs.replace(mine, settings=adopted))
+            adopted.require(self.settings, "the cluster")
+        elif change and setup and setup.settings != self.settings:
+            mine = self.control.winning(mine)
+        await self.write([mine])
         self.require_agreement()
 
     async def agree_as_loader(self) -> None:

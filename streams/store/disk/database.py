@@ -44,8 +44,8 @@ class Database:
     def record(self, key: bytes) -> bytes | None:
         return self._records.get(key)
 
-    def records(self) -> Iterator[bytes]:
-        return iter(self._records.values())
+    def records(self) -> Iterator[tuple[bytes, bytes]]:
+        return cast(Iterator[tuple[bytes, bytes]], iter(self._records.items()))
 
     def commit(self, records: Mapping[bytes, bytes | None], *, durable: bool = True) -> None:
         """Writes or deletes records as one. A crash never keeps them without all the pages put before."""
@@ -59,6 +59,12 @@ class Database:
         options.sync = durable
         with self._explained:
             self._records.write(batch, options)
+
+    def purge_records(self, first: bytes, last: bytes) -> None:
+        """Takes the deleted records in a range of keys out of the files."""
+        with self._explained:
+            self.flush()
+            self._records.compact_range(first, last)
 
     def pages(self, keys: list[bytes]) -> list[bytes]:
         with self._explained:

@@ -49,6 +49,8 @@ class Folder:
         label = msgspec.json.decode(self._label.read_bytes())
         codec.require_format(label["format"], f"The data folder {self.path}")
         if label["owner"] == owner:
+            if label["format"] < codec.FORMAT:  # An older release must not open what this one writes.
+                self.write(self._label.name, msgspec.json.encode(_Label(codec.FORMAT, owner)))
             return
         if owner == EMBEDDED:
             raise GeosimError(f"The data folder {self.path} is a worker's: ask the workers with --url.")

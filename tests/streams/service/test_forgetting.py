@@ -38,11 +38,11 @@ def test_a_forgotten_device_leaves_everything_and_stays_out(store, tmp_path):
     assert key(IFA) not in {one.device for one in store.audience("c", min_size=0).members}
 
 
-def test_a_refusal_retracts_only_a_device_already_held_and_only_up_to_its_slot(store):
+def test_a_refusal_retracts_up_to_its_slot_whether_it_comes_first_or_last(store):
     rows = [("held", SLOT, 0), ("held", SLOT + 5, 0), ("held", SLOT + 2, 1), ("new", SLOT + 2, 1), ("new", SLOT, 0)]
     store.ingest(frame([(device, "home", slot, 1) for device, slot, _ in rows], lmt=[lmt for *_, lmt in rows]))
     assert [one.start // SLOT_MS for one in store.export("held").locations] == [SLOT + 5]
-    assert len(store.export("new").locations) == 1
+    assert store.export("new").locations == []
     again = store.ingest(frame([("held", "cafe", SLOT + 2, 1), ("held", "cafe", SLOT + 3, 1)]))
     assert (again.accepted, again.dropped) == (1, {"forgotten": 1})
 

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from confluent_kafka import Producer
 
+from geosim.streams.model.entries import ErasureBatch
+from geosim.streams.store.control import decode_entry
 from tests.cluster import answer, event, refusal, until
 from tests.naive import SLOT_MS, key
 from tests.rigged import RIGGED
@@ -45,7 +47,9 @@ def test_forgotten_and_refusing_devices_stay_out_under_replay(cluster):
     hashed = {"device": {"dpidsha1": hashlib.sha1(IFA.upper().encode()).hexdigest(), "ip": "73.1.2.3"}}
     cluster.publish("requests", [event(IFA, "home"), hashed])
     assert cluster.settled()["dropped"] == {"opt_out": 2, "forgotten": 2}
-    assert key("stranger").encode() not in b"".join(value or b"" for _, value in cluster.records("control"))
+    entries = [decode_entry(value) for _, value in cluster.records("control") if value]
+    retracted = [one.devices.tolist() for one in entries if isinstance(one, ErasureBatch) and not one.tails]
+    assert retracted == [[int(key("shy"), 16)]]
 
     worker.stop()
     shutil.rmtree(worker.data)
@@ -88,5 +92,5 @@ def test_a_wild_record_timestamp_stores_nothing_and_bars_nothing(cluster):
     producer.flush()
     assert cluster.settled()["dropped"] == {"opt_out": 1, "future": 1}
     assert worker.client.export("b").locations == []
-    [erasure] = [entry for entry in cluster.latest("control").values() if entry and entry["kind"] == "erasure"]
-    assert erasure["version"][0] <= time.time() * 1000 // SLOT_MS + 1
+    [erasure] = [entry for entry in cluster.latest("control").values() if entry and "slot" in entry]
+    assert erasure["slot"] <= time.time() * 1000 // SLOT_MS + 1

@@ -35,6 +35,9 @@ def test_a_worker_must_agree_with_its_cluster(cluster):
     assert "--tcf-vendor is not set here, but 7 in the cluster" in refused(cluster)
     assert "--partitions is 3 here, but 2" in refused(cluster, "--partitions", 3)
     assert "--window is all here, but 10d in the cluster: it cannot" in refused(cluster, "--window", "all")
+    cluster.create("other")
+    other_input = refused(cluster, "--tcf-vendor", 7, "--input", f"{cluster.topic('other')}=beta")
+    assert f"--input is {cluster.topic('other')}=beta here, but {cluster.topic('requests')} in" in other_input
     assert "locked by another geosim process" in refused(cluster, name=first.data.name)
     assert "Cannot listen" in refused(cluster, "--tcf-vendor", 7, "--web-port", first.port)
 
