@@ -17,8 +17,9 @@ from geosim.streams.runners.kafka.topics import Topics
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.keys.hashing import Hasher, parse_secret
 from geosim.streams.wall.reading import single
+from geosim.streams.wall.reading.consent_strings import consent_strings
+from geosim.streams.wall.reading.layers import unwrap
 from geosim.streams.wall.reading.openrtb import Request
-from geosim.streams.wall.reading.requests import unwrap
 from geosim.streams.wall.rules.ids import canonical_device
 
 _decode = msgspec.json.Decoder(Request).decode
@@ -35,7 +36,8 @@ class Matcher:
         self, broker: str, device_secret: str, *, prefix: str = "geosim", tcf_vendor: int | None = None, **access: Any
     ) -> None:
         self._key = Hasher(parse_secret(device_secret)).key_bytes
-        self._vendor = tcf_vendor
+        self._consent_strings = consent_strings(tcf_vendor)
+        self._consent_strings.compile()
         self._members: dict[bytes, tuple[tuple[str, float], ...]] = {}
         """Each device's campaigns, with the second at which each lapses. Values are replaced, never changed."""
         self._failure: BaseException | None = None
@@ -49,14 +51,13 @@ class Matcher:
     def match(self, request: bytes, exchange: str = "") -> list[str]:
         """The campaigns of an OpenRTB request's device. There are none if it is malformed or carries a refusal."""
         try:
-            event = _decode(request)
-            device = event.device if event.device and not event.request else unwrap(event).device
+            event = unwrap(_decode(request))
         except (ValueError, RecursionError):
             return []
-        if device is None or (canonical := single.device_of(event, device, exchange)) is None:
+        if (canonical := single.device_of(event, exchange)) is None:
             return []
         campaigns = self._campaigns(canonical)
-        return campaigns if campaigns and single.is_permitted(event, device, self._vendor) else []
+        return campaigns if campaigns and single.is_permitted(event, self._consent_strings) else []
 
     def match_id(self, device_id: str) -> list[str]:
         """The same for a bidder that has parsed the request, and has checked its privacy signals, itself."""

@@ -24,6 +24,7 @@ from geosim.streams.wall.columns.values import Numbers, is_null, objects
 from geosim.streams.wall.reading import fields
 from geosim.streams.wall.reading.flat import CODED, SPANS, column_of, flat_events, time_values
 from geosim.streams.wall.rules import addresses
+from geosim.streams.wall.rules.privacy import LISTS
 from geosim.streams.wall.rules.times import dated
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
@@ -80,7 +81,7 @@ class Table(Format):
         if self.first is None:
             return
         for field, column in self.first.columns.items():
-            if pa.types.is_nested(column.type) and field not in ("gpp_sid", *fields.INCIDENTAL):
+            if pa.types.is_nested(column.type) and field not in (*LISTS, *fields.INCIDENTAL):
                 raise GeosimError(
                     f"The column {self.names[field]!r} of {self.name} holds lists or objects; "
                     "flatten it, or save the events as JSON Lines."

@@ -54,6 +54,8 @@ class Sightings:
     """An accepted event's publisher key, or 0."""
     city: NDArray[np.uint64] | None = None
     """An accepted event's city as a gazetteer id, or 0."""
+    device_kind: NDArray[np.uint8] | None = None
+    """The `DeviceKind` that an accepted event reports, or 0."""
 
     def __len__(self) -> int:
         return len(self.offset)

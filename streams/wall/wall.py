@@ -77,6 +77,7 @@ class Wall:
             *_exchanges(judged.exchange),
             publisher,
             judged.city if self.settings.cities else None,
+            judged.device_kind * accepted,
         )
 
     def location_keys(self, texts: Sequence[str]) -> Keys:

@@ -34,7 +34,7 @@ class Journeys(Layout):
     def __init__(self, columns: Mapping[str, str], timed: bool) -> None:
         super().__init__(columns)
         # A booking's date may well lie ahead, so it is read only for --since and --until.
-        self._of_trips = {"device_id", "exchange", *fields.SIGNALS, "consent", *(("ts", "date") if timed else ())}
+        self._of_trips = {"device_id", "exchange", *fields.PRIVACY, "country", *(("ts", "date") if timed else ())}
 
     def field_named(self, name: str) -> str | None:
         return _field(_TRIP, name) or super().field_named(name)

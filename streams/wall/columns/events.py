@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geosim.scoring.arrays import Ints, Mask
+from geosim.scoring.kinds import DeviceKinds
+from geosim.streams.wall.columns.positions import Positions
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import Numbers, Scalar, is_null, number
 
@@ -21,14 +23,16 @@ class Events:
 
     flat: bool
     malformed: Mask
-    stance: NDArray[np.uint8]
+    permission: NDArray[np.uint8]
+    """What the privacy signals allow."""
     device: Texts
     """Canonical ids."""
     time: Numbers
+    device_kind: DeviceKinds | None = None
     ip: Texts | None = None
     ipv6: Texts | None = None
     place: Texts | None = None
-    coordinates: tuple[Numbers, Numbers] | None = None
+    positions: Positions | None = None
     connection: NDArray[np.uint8] | None = None
     """What `connection` gives."""
     truncated: Mask | None = None
@@ -36,10 +40,8 @@ class Events:
     count: Numbers | None = None
     exchange: Coded | None = None
     publisher: Coded | None = None
-    position: tuple[Numbers, Numbers] | None = None
-    """Coordinates, even those derived from the address: they are no place, but they do tell the city."""
     areas: Callable[[Ints], list[Area]] | None = None
-    """Of some rows."""
+    """Gives the names of the city, state and country in some rows."""
 
 
 def connection(kind: Scalar) -> int:

@@ -11,8 +11,8 @@ from geosim.scoring.arrays import Ints
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.columns.values import attempt
 from geosim.streams.wall.reading import fields, framing
-from geosim.streams.wall.reading.openrtb import LocatedRequest, Regs, Request
-from geosim.streams.wall.reading.requests import unwrap
+from geosim.streams.wall.reading.layers import WRAPPERS, has_device, is_wrapped, nested_objects, unwrap
+from geosim.streams.wall.reading.openrtb import LocatedRequest, Request
 
 Event = Request | dict[str, Any] | None
 """A bid request, a flat event by field, or None for a malformed one."""
@@ -20,13 +20,9 @@ Event = Request | dict[str, Any] | None
 # msgspec's errors, and UnicodeDecodeError, are ValueErrors. Their messages never leave this module.
 _ERRORS = (ValueError, RecursionError)
 _object = msgspec.json.Decoder(dict[str, Any], float_hook=float).decode
-_OPENRTB = {
-    "device": {"ifa", "ip", "ipv6", "lmt", "dnt", "ext"},
-    "regs": set(Regs.__struct_fields__),
-    "request": {"imp", "device", "regs", "context"},
-    "openrtb": {"request"},
-}
-"""Objects that, with any of these keys, make an event a bid request whatever else it holds."""
+NESTED = "nested"
+"""Under this key, a flat event has a `Request` of those of its objects that may hold privacy signals."""
+_OBJECTS_WITH_SIGNALS = ("device", "user", "regs", "ext", *WRAPPERS)
 _UNREAD = Request()
 
 
@@ -54,7 +50,7 @@ class JsonDecoder:
         others = []
         done = 0
         # Most records are one plain bid request, and are done. The rest are split, unwrapped or flat.
-        for at in [at for at, first in enumerate(decoded) if first.device is None or first.device_id or first.request]:
+        for at in [at for at, first in enumerate(decoded) if not has_device(first) or is_wrapped(first)]:
             events += decoded[done:at]
             done = at + 1
             if decoded[at] is _UNREAD:
@@ -71,25 +67,30 @@ class JsonDecoder:
 
     def _event(self, text: bytes, request: Request | None) -> Event:
         try:
-            request = request or self._request(text)
-            if unwrap(request).device and not request.device_id:
+            request = unwrap(request or self._request(text))
+            if has_device(request):
                 return request
         except _ERRORS:
             request = None
         try:
             row = _object(text.decode(errors="replace"))
             layout = self.layout(row)
+            if layout is None:
+                return request
+            flat = {field: row[key] for field, key in layout}
+            if nested := {key: row[key] for key in _OBJECTS_WITH_SIGNALS if type(row.get(key)) is dict}:
+                flat[NESTED] = unwrap(self._request(msgspec.json.encode(nested)))
         except (*_ERRORS, GeosimError):
             return None
-        return request if layout is None else {field: row[key] for field, key in layout}
+        return flat
 
     def layout(self, row: dict[str, Any]) -> list[tuple[str, str]] | None:
         """The (field, key) pairs of a flat event, or None for a bid request. Raises if they are ambiguous."""
-        if isinstance(row.get("imp"), list):
+        if _is_bid_request(row):
             return None
         keys = tuple(row)
         if dict in map(type, row.values()):  # an object is never a field under one of its usual names
-            if any(type(row.get(key)) is dict and not marks.isdisjoint(row[key]) for key, marks in _OPENRTB.items()):
+            if any(map(_is_bid_request, nested_objects(row))):
                 return None
             keys = tuple(key for key in keys if type(row[key]) is not dict or key in fields.FIELDS)
         return self._cached_layout(keys) if sum(map(len, keys)) < 4096 else self._layout(keys)
@@ -103,3 +104,10 @@ class JsonDecoder:
             for field, key in pairs
         )
         return pairs if flat or ("device_id" in chosen and "device_id" in self._mapped) else None
+
+
+def _is_bid_request(layer: dict[str, Any]) -> bool:
+    """Whether an object has what makes an event a bid request, whatever else it holds."""
+    device = layer.get("device")
+    names_device = type(device) is dict and any(map(device.get, ("ifa", "ip", "ipv6")))
+    return names_device or isinstance(layer.get("imp"), list)

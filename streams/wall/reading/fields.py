@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.rules import privacy
 
 _USUAL = {
     "device_id": "device ifa idfa gaid aaid adid maid advertising_id advertiser_id mobile_ad_id device_ifa "
@@ -13,6 +14,10 @@ _USUAL = {
     "place": "place_id venue venue_id location_id location poi poi_id",
     "lat": "latitude geo_lat device_geo_lat",
     "lon": "lng long longitude geo_lon device_geo_lon",
+    "geo_type": "device_geo_type location_source",
+    "ipservice": "ipserv geo_ipservice geo_ipserv device_geo_ipservice device_geo_ipserv",
+    "accuracy": "accur horizontal_accuracy geo_accuracy geo_accur device_geo_accuracy device_geo_accur",
+    "lastfix": "geo_lastfix device_geo_lastfix",
     "ts": "timestamp time datetime date event_time event_timestamp utc_timestamp timestamp_utc utc_time "
     "checkin_time epoch unix_time timestamp_ms ts_ms created_at",
     "count": "visits",
@@ -20,6 +25,7 @@ _USUAL = {
     "exchange": "ad_exchange ssp",
     "city": "city_name town geo_city device_geo_city",
     "state": "state_code region geo_region device_geo_region",
+    "devicetype": "device_devicetype device_kind device_category",
     "connectiontype": "device_connectiontype",
     "country": "country_code geo_country device_geo_country",
     "lmt": "limit_ad_tracking device_lmt",
@@ -32,13 +38,15 @@ _USUAL = {
     "gpp": "gpp_string regs_gpp",
     "gpp_sid": "regs_gpp_sid",
     "gpc": "regs_ext_gpc",
+    "allow_user_data_collection": "ext_privacy_treatments_allow_user_data_collection",
+    "non_personalized_ads_reason": "ext_privacy_treatments_non_personalized_ads_reason",
+    "device_storage_restriction_reason": "ext_privacy_treatments_device_storage_restriction_reason",
 }
 FIELDS = tuple(_USUAL)
-SIGNALS = ("lmt", "dnt", "coppa", "atts", "gdpr", "us_privacy", "gpp", "gpp_sid", "gpc", "country")
-"""What `privacy.stance` reads."""
-PRIVACY = (*SIGNALS[:-1], "consent")
+PRIVACY = (*(name for name in privacy.SIGNALS if name != "country"), "consent", "gpp")
 LOCATIONS = ("ip", "ipv6", "place", "lat", "lon")
-INCIDENTAL = ("publisher", "city", "state")
+POSITION = ("lat", "lon", "geo_type", "ipservice", "accuracy", "lastfix")
+INCIDENTAL = ("publisher", "city", "state", "devicetype")
 """No verdict depends on these, so nothing about them can spoil an event or a file."""
 
 

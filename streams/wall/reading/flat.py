@@ -7,35 +7,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geosim.scoring.arrays import Mask
+from geosim.scoring.arrays import Ints, Mask
 from geosim.streams.wall.columns.events import Events, connection
+from geosim.streams.wall.columns.positions import FROM_DEVICE, Positions, position_source
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import UNREADABLE, Numbers, blanks, is_null, numbers, objects, per_value
-from geosim.streams.wall.reading.fields import INCIDENTAL, SIGNALS
+from geosim.streams.wall.reading.consent_strings import consent_strings
+from geosim.streams.wall.reading.fields import INCIDENTAL, POSITION
+from geosim.streams.wall.reading.signals import STRINGS, flat_findings
 from geosim.streams.wall.rules import ids, privacy
+from geosim.streams.wall.rules.device_types import device_kind
 from geosim.streams.wall.rules.devices import devices
 
 Columns = Mapping[str, Any]
 """By field: an array of Python values, or of floats for a numeric field. The TEXT fields hold only strings."""
-SPANS, CODED = ("device_id", "ip", "ipv6"), ("place", "exchange", "publisher")
+SPANS, CODED = ("device_id", "ip", "ipv6", *STRINGS), ("place", "exchange", "publisher", "devicetype")
 """These may be `Texts` instead, and these `Coded`."""
 TEXT = {*SPANS, *CODED, *INCIDENTAL}
 _GROUPING = re.compile(r"(?<=\d)[,'\s](?=\d{3}(?!\d))")
 
 
-def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | None) -> Events:
+def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | None, nested: Ints | int = 0) -> Events:
+    """`nested` are the findings of privacy signals that the events hold in objects such as `regs`."""
     rows = len(time)
-    stance = np.zeros(rows, np.uint8)
-    if signals := [name for name in SIGNALS if name in columns]:
-        values = list(zip(*(columns[name].tolist() for name in signals), strict=True))
-        stance = per_value(lambda row: privacy.stance(zip(signals, row, strict=True), vendor), values, np.uint8)
-        privacy.settle(stance, columns.get("consent", blanks(rows)).__getitem__, vendor)
-    texts = {field: Texts.of(columns[field]) for field in SPANS if field in columns}
+    findings = flat_findings(columns, rows, consent_strings(vendor)) | nested
+    texts = {field: Texts.of(columns[field]) for field in ("device_id", "ip", "ipv6") if field in columns}
     coded = {field: Coded.of(columns[field]) for field in CODED if field in columns}
     events = Events(
         flat=True,
         malformed=malformed,
-        stance=stance,
+        permission=privacy.permissions(findings),
         device=devices(texts["device_id"]) if "device_id" in texts else Texts.blank(rows),
         time=time,
         ip=texts.get("ip"),
@@ -45,17 +46,38 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
     )
     if "place" in columns:
         events.place = Texts.of(list(map(_place, coded["place"].values)))[coded["place"].codes]
-    if "lat" in columns or "lon" in columns:
-        lat, lon = (degrees(columns.get(name, np.full(rows, np.nan))) for name in ("lat", "lon"))
-        events.coordinates = events.position = lat, lon
+    if columns.keys() & POSITION:
+        events.positions = _positions(columns, rows)
     if "city" in columns:
         parts = [columns.get(name, blanks(rows)) for name in ("city", "state", "country")]
         events.areas = lambda some: list(zip(*(map(str, part[some].tolist()) for part in parts), strict=True))
+    if "devicetype" in columns:
+        events.device_kind = coded["devicetype"].each(device_kind, np.uint8)
     if "connectiontype" in columns:
         events.connection = per_value(connection, columns["connectiontype"], np.uint8)
     if "count" in columns:
         events.count = _tidied(columns["count"], lambda text: _GROUPING.sub("", text))
     return events
+
+
+def _positions(columns: Columns, rows: int) -> Positions:
+    absent = np.full(rows, np.nan)
+    source = np.full(rows, FROM_DEVICE, np.uint8)
+    if "geo_type" in columns or "ipservice" in columns:
+        pairs = zip(columns.get("geo_type", blanks(rows)), columns.get("ipservice", blanks(rows)), strict=True)
+        source = per_value(lambda pair: position_source(*pair), list(pairs), np.uint8)
+    return Positions(
+        lat=degrees(columns.get("lat", absent)),
+        lon=degrees(columns.get("lon", absent)),
+        source=source,
+        accuracy=_tidied(columns.get("accuracy", absent), _plain_number),
+        age=_tidied(columns.get("lastfix", absent), _plain_number),
+    )
+
+
+def _plain_number(text: str) -> str:
+    """Without the marks between thousands, and with a decimal point for a decimal comma."""
+    return _GROUPING.sub("", text).replace(",", ".")
 
 
 def columns_of(rows: Sequence[dict[str, Any]]) -> tuple[dict[str, NDArray[Any]], Mask]:
@@ -77,7 +99,7 @@ def column_of(field: str, values: list[Any], malformed: Mask) -> NDArray[np.obje
                     text = text or ""
                 # Coordinates may never be read, so the rules decide whether theirs matters.
                 values[at] = "unreadable" if text is None else text
-                malformed[at] |= text is None and field not in ("lat", "lon")
+                malformed[at] |= text is None and field not in POSITION
     return objects(values)
 
 
@@ -97,8 +119,10 @@ def time_values(columns: Columns, rows: int) -> NDArray[Any]:
 def _text(field: str, value: object) -> str | None:
     if value is None or value != value:  # a data frame's NaN
         return ""
+    if field in STRINGS and isinstance(value, bool | float):
+        return str(value)
     if isinstance(value, list):
-        return str(value) if field == "gpp_sid" else None
+        return str(value) if field in privacy.LISTS else None
     whole = type(value) is int or (isinstance(value, float) and value.is_integer() and abs(value) < 2**53)
     return f"{value:.0f}" if whole and isinstance(value, float) else str(value) if whole else None
 

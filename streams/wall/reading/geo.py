@@ -8,10 +8,10 @@ import numpy as np
 
 from geosim.scoring.arrays import Ints
 from geosim.streams.wall.columns.events import Area
-from geosim.streams.wall.columns.values import UNREADABLE, Memo, Numbers, attempt, number
+from geosim.streams.wall.columns.positions import Positions, position_source
+from geosim.streams.wall.columns.values import UNREADABLE, Memo, Numbers, attempt, number, per_value
 from geosim.streams.wall.reading.openrtb import Point, Request
 
-_FROM_IP = 2
 _NOWHERE = Point()
 
 
@@ -19,13 +19,14 @@ class Geos:
     def __init__(self, requests: Sequence[Request]) -> None:
         given = [request.device and request.device.geo for request in requests]
         self._points = points = [geo if isinstance(geo, Point) else _NOWHERE for geo in given]
-        self.position = _numbers([point.lat for point in points]), _numbers([point.lon for point in points])
-
-    def own_position(self) -> tuple[Numbers, Numbers]:
-        """The position, where it was not derived from the address."""
-        source = _numbers([point.type for point in self._points])
-        derived = (source == _FROM_IP) | (~(source > 0) & (_numbers([point.ipservice for point in self._points]) > 0))
-        return np.where(derived, np.nan, self.position[0]), np.where(derived, np.nan, self.position[1])
+        sources = [(bytes(point.type), bytes(point.ipservice or point.ipserv)) for point in points]
+        self.positions = Positions(
+            lat=_numbers([point.lat for point in points]),
+            lon=_numbers([point.lon for point in points]),
+            source=per_value(lambda raws: position_source(*map(_value, raws)), sources, np.uint8),
+            accuracy=_numbers([point.accuracy or point.accur for point in points]),
+            age=_numbers([point.lastfix for point in points]),
+        )
 
     def areas(self, rows: Ints) -> list[Area]:
         text = Memo(_text)
@@ -45,8 +46,12 @@ def _numbers(raws: list[msgspec.Raw]) -> Numbers:
     return column
 
 
-def _text(raw: bytes) -> str:
+def _value(raw: bytes) -> object:
     try:
-        return msgspec.json.decode(raw, type=str)
+        return msgspec.json.decode(raw)
     except ValueError:
-        return ""
+        return None
+
+
+def _text(raw: bytes) -> str:
+    return text if isinstance(text := _value(raw), str) else ""

@@ -1,7 +1,7 @@
 """The fields of OpenRTB 2.5, 2.6 and 3.0 that the wall reads. All others are skipped unparsed.
 
 A wrong shape in a typed field makes the event malformed. A `Raw` field is read only when needed, so
-until then its shape does not matter. Frozen structs serve as keys for cached privacy verdicts.
+until then its shape does not matter. A field that has the name of a privacy signal is read as that signal.
 """
 
 from typing import Any
@@ -35,6 +35,9 @@ class Device(Struct, gc=False):
     connectiontype: Scalar = None
     contype: Scalar = None
     iptr: Scalar = None
+    devicetype: Any = None
+    type: Any = None
+    """OpenRTB 3.0's name for `devicetype`. Either may have any shape."""
     dpidsha1: str | None = None
     dpidmd5: str | None = None
     ext: DeviceExt | None = None
@@ -42,6 +45,8 @@ class Device(Struct, gc=False):
 
 class UserExt(Struct, gc=False):
     consent: Scalar = None
+    gdpr: Scalar = None
+    us_privacy: Scalar = None
     eids: Raw = UNSET
 
 
@@ -51,7 +56,7 @@ class User(UserExt, gc=False):
     ext: UserExt | None = None
 
 
-class RegsExt(Struct, frozen=True, gc=False):
+class RegsExt(Struct, gc=False):
     coppa: Scalar = None
     gdpr: Scalar = None
     us_privacy: Scalar = None
@@ -60,15 +65,19 @@ class RegsExt(Struct, frozen=True, gc=False):
     gpc: Scalar = None
 
 
-class Regs(RegsExt, frozen=True, gc=False):
+class Regs(RegsExt, gc=False):
     ext: RegsExt | None = None
 
 
-class PrivacyTreatments(Struct, frozen=True, gc=False):
+class PrivacyTreatments(Struct, gc=False):
+    """Google's extension."""
+
+    allow_user_data_collection: Scalar = None
     non_personalized_ads_reason: Scalars = None
+    device_storage_restriction_reason: Scalars = None
 
 
-class RequestExt(Struct, gc=False):
+class RequestExt(PrivacyTreatments, gc=False):
     privacy_treatments: PrivacyTreatments | None = None
 
 
@@ -103,15 +112,30 @@ class Request(Struct, gc=False):
     request: "Request | None" = None
     openrtb: "Request | None" = None
     context: "Request | list[Raw] | Scalar" = None
-    device_id: Raw = UNSET
-    """The mark of a flat event."""
+    # A log may put signals beside the request, as a flat event has them.
+    lmt: Scalar = None
+    dnt: Scalar = None
+    atts: Scalar = None
+    coppa: Scalar = None
+    gdpr: Scalar = None
+    consent: Scalar = None
+    us_privacy: Scalar = None
+    gpp: Scalar = None
+    gpp_sid: Scalars = None
+    gpc: Scalar = None
 
 
 class Point(Geo, gc=False):
+    """`ipserv` and `accur` are OpenRTB 3.0's names for `ipservice` and `accuracy`."""
+
     lat: Raw = UNSET
     lon: Raw = UNSET
     type: Raw = UNSET
     ipservice: Raw = UNSET
+    ipserv: Raw = UNSET
+    accuracy: Raw = UNSET
+    accur: Raw = UNSET
+    lastfix: Raw = UNSET
     city: Raw = UNSET
     region: Raw = UNSET
 

@@ -10,10 +10,12 @@ from geosim.scoring.arrays import Ints
 from geosim.streams.wall.columns.events import Events
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import Numbers
-from geosim.streams.wall.reading.decoding import JsonDecoder
+from geosim.streams.wall.reading.consent_strings import consent_strings
+from geosim.streams.wall.reading.decoding import NESTED, JsonDecoder
 from geosim.streams.wall.reading.flat import columns_of, flat_events, time_values
 from geosim.streams.wall.reading.openrtb import Request
 from geosim.streams.wall.reading.requests import collected
+from geosim.streams.wall.reading.signals import request_findings
 from geosim.streams.wall.rules.times import Times
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
@@ -51,6 +53,7 @@ class Reader:
 
     def scan(self) -> None:
         """From now on plain requests skip the decoder. It changes no result, and takes a moment to load."""
+        consent_strings(self._rules.settings.tcf_vendor).compile()
         if self._scanner is None and not self._rules.reads_coordinates:
             from geosim.streams.wall.reading.scanner import Scanner
 
@@ -72,7 +75,7 @@ class Reader:
         if self._scanner:
             plain, requests = self._scanner.read(records.values)
             if plain.any():
-                yield requests.events(self._rules, self._times, records.sender[plain]), rest[plain] << _EVENT_BITS
+                yield requests.events(self._times, records.sender[plain]), rest[plain] << _EVENT_BITS
                 if not len(rest := rest[~plain]):
                     return
         while True:
@@ -91,13 +94,16 @@ class Reader:
         flat[others] = [found[at] is not None for at in others]
         if not rows or len(rows) < len(found):
             requests: list[Any] = found if not others else [event or _BLANK for event in compress(found, ~flat)]
-            events = collected(requests, self._rules).events(self._rules, self._times, sender[~flat])
+            events = collected(requests, self._rules).events(self._times, sender[~flat])
             events.malformed = malformed[~flat]
             yield events, place[~flat]
         if rows:
+            vendor = self._rules.settings.tcf_vendor
+            strings = consent_strings(vendor)
+            nested = np.array([request_findings(row.pop(NESTED), strings) if NESTED in row else 0 for row in rows])
             table, malformed = columns_of(rows)
             self.flat_fields.update(table)
             time = self._times.column(time_values(table, len(rows)))
-            events = flat_events(table, time, malformed, self._rules.settings.tcf_vendor)
+            events = flat_events(table, time, malformed, vendor, nested)
             events.exchange = sender[flat] if events.exchange is None else events.exchange.otherwise(sender[flat])
             yield events, place[flat]

@@ -6,10 +6,13 @@ import numpy as np
 
 from geosim.scoring.arrays import Keys, Mask, among
 from geosim.streams.wall.columns.events import Area, Events
+from geosim.streams.wall.columns.positions import FROM_USER
 from geosim.streams.wall.columns.values import Numbers, per_value
 from geosim.streams.wall.gazetteer.names import names
 from geosim.streams.wall.gazetteer.towns import gazetteer
+from geosim.streams.wall.rules import visits
 from geosim.streams.wall.rules.places import on_earth
+from geosim.streams.wall.rules.privacy import Permission
 
 # Where an address of which only the country is known gets put. Most are MaxMind's, as seen in published
 # GeoIP lookups that name no city; the further ones for the US, DE, FR and IN are geocoders' country centres.
@@ -37,9 +40,11 @@ def named_city(area: Area) -> int:
 def cities(events: Events, wanted: Mask, named: Callable[[Area], int]) -> Keys:
     """The city of each wanted event by its coordinates, or else by its name; 0 if neither tells."""
     city = np.zeros(len(wanted), np.uint64)
-    if events.position is not None:
-        rows = np.flatnonzero(wanted & on_earth(*events.position))
-        lat, lon = (degrees[rows] for degrees in events.position)
+    if (positions := events.positions) is not None:
+        wanted = wanted & (positions.source != FROM_USER)
+        usable = visits.tell_the_city(positions) & (events.permission == Permission.FULL.value)
+        rows = np.flatnonzero(wanted & usable & on_earth(positions.lat, positions.lon))
+        lat, lon = positions.lat[rows], positions.lon[rows]
         centroid = among(_rounded(lat, lon), _ROUNDED) | ((lat == np.rint(lat)) & (lon == np.rint(lon)))
         city[rows] = np.where(centroid, np.uint64(0), gazetteer().at(lat, lon))
     if events.areas is not None and len(rows := np.flatnonzero(wanted & (city == 0))):

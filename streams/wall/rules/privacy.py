@@ -1,39 +1,23 @@
 """What an event's privacy signals allow. A signal that applies and cannot be read bars the event."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from enum import IntEnum
-from functools import partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from geosim.streams.wall.columns.values import is_null, number, per_value
-from geosim.streams.wall.rules import consent
+from geosim.scoring.arrays import Ints
+from geosim.streams.wall.columns.texts import Coded
+from geosim.streams.wall.columns.values import is_null, number
+from geosim.streams.wall.rules.consent import bits, findings, gpp, us_sections
+from geosim.streams.wall.rules.consent.findings import BARRED, OPTED_OUT
 
-
-class Stance(IntEnum):
-    """Of several signals, the highest stance holds."""
-
-    ALLOWED = 0
-    CONSENTED = 1
-    """GDPR applies and GPP carries the consent; a TCF string beside it must agree."""
-    NEEDS_CONSENT = 2
-    BARRED = 3
-    REFUSED = 4
-    """The device's own refusal, which also retracts what is held."""
-
-
-_FLAGS = {
-    "lmt": Stance.REFUSED,
-    "gpc": Stance.REFUSED,
-    "dnt": Stance.BARRED,
-    "coppa": Stance.BARRED,
-    "non_personalized": Stance.BARRED,
-}
 _FLAG_WORDS = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(("false", "f", "no", "n"), False)
-_TCF, _US_PRIVACY, _STRUCTURAL = 2, 6, {-1, 3, 4}
+_TRACKING_AUTHORIZED = 3
+_LIST_ITEM = re.compile(r"""[^\s,;_|\[\]"']+""")
 _GDPR_AREA = frozenset(
     re.split(
         r",\s*",
@@ -49,6 +33,35 @@ _GDPR_AREA = frozenset(
 )
 
 
+class Permission(IntEnum):
+    FULL = 0
+    NO_PRECISE_LOCATION = 1
+    NONE = 2
+    OPTED_OUT = 3
+    """The device's own refusal, which also retracts what is held."""
+
+
+@cache
+def permission(found: int) -> Permission:
+    """What the findings of all of an event's signals allow together."""
+    if found & OPTED_OUT:
+        return Permission.OPTED_OUT
+    lacks_gpp = found & findings.NEEDS_GPP and not found & findings.HAS_GPP
+    lacks_us_privacy = found & findings.NEEDS_US_PRIVACY and not found & findings.HAS_US_PRIVACY
+    presumed_gdpr = found & findings.GDPR_LIKELY and not found & findings.GDPR_DOES_NOT_APPLY
+    gdpr = found & findings.GDPR_APPLIES or presumed_gdpr
+    has_consent = found & findings.TCF_GRANTS and not found & findings.TCF_DENIES
+    if found & BARRED or lacks_gpp or lacks_us_privacy or (gdpr and not has_consent):
+        return Permission.NONE
+    if found & findings.NO_PRECISE_LOCATION or (gdpr and found & findings.TCF_DENIES_PRECISE_LOCATION):
+        return Permission.NO_PRECISE_LOCATION
+    return Permission.FULL
+
+
+def permissions(found: Ints) -> NDArray[np.uint8]:
+    return Coded(found & findings.ALL, range(findings.ALL + 1)).trimmed().each(permission, np.uint8)
+
+
 def flag(value: object) -> bool | None:
     """A flag sent as a number, a boolean or text; None when it is none of 0 and 1."""
     if isinstance(value, str) and (word := _FLAG_WORDS.get(value.strip().lower())) is not None:
@@ -60,93 +73,74 @@ def is_set(value: object) -> bool:
     return not is_null(value) and flag(value) is not False
 
 
-def stance(signals: Iterable[tuple[str, Any]], vendor: int | None) -> Stance:
-    """Judges (name, value) pairs. A name may come twice, as OpenRTB 2.5 and 2.6 place it differently."""
-    result = Stance.ALLOWED
-    given: dict[str, list[Any]] = {}
-    for name, value in signals:
-        if value is not None and not is_null(value):
-            given.setdefault(name, []).append(value)
-            result = max(result, _alone(name, value))
-    if "gdpr" in given:
-        gdpr = any(map(is_set, given["gdpr"]))
-    else:
-        gdpr = any(str(country).strip().upper() in _GDPR_AREA for country in given.get("country", ()))
-    if "gpp" in given or "gpp_sid" in given:
-        result = max(result, *(_gpp(str(text), given, vendor) for text in given.get("gpp", [""])))
-    return Stance.NEEDS_CONSENT if gdpr and result == Stance.ALLOWED else result
+def digits_of(value: object) -> bits.Digits:
+    return str(value).strip().encode(errors="replace").translate(bits.DIGIT_OF)
 
 
-def settle(stances: NDArray[np.uint8], strings: Callable[[list[int]], Collection[Any]], vendor: int | None) -> None:
-    """Decides in place the stances that wait on consent. `strings` gives some rows' TCF strings."""
-    for waiting in Stance.CONSENTED, Stance.NEEDS_CONSENT:
-        rows = np.flatnonzero(stances == waiting.value)
-        if len(rows):
-            allowed = per_value(partial(allows, waiting, vendor), strings(rows.tolist()), np.bool_)
-            stances[rows] = np.where(allowed, Stance.ALLOWED, Stance.BARRED)
+def read_signal(name: str, value: object) -> int:
+    """The findings of one of the `SIGNALS`."""
+    return 0 if is_null(value) else SIGNALS[name](value)
 
 
-def allows(stance: Stance, vendor: int | None, strings: object) -> bool:
-    """The last word on one event, from its stance and its TCF strings."""
-    if stance == Stance.CONSENTED:
-        return _granted(strings, vendor) != 0
-    return _granted(strings, vendor) == 1 if stance == Stance.NEEDS_CONSENT else stance == Stance.ALLOWED
+def _own_refusal(value: object) -> int:
+    return {True: OPTED_OUT, False: 0, None: BARRED}[flag(value)]
 
 
-def _granted(given: object, vendor: int | None) -> int:
-    """1 or 0, or -1 when there is no string. Of a tuple of strings, all must grant."""
-    if isinstance(given, tuple):
-        return min((result for text in given if (result := _granted(text, vendor)) >= 0), default=-1)
-    return 1 if consent.tcf_grants(str(given), vendor) else -is_null(given)
+def _barred_if_set(value: object) -> int:
+    return BARRED if is_set(value) else 0
 
 
-def _alone(name: str, value: object) -> Stance:
-    if name in _FLAGS:
-        state = flag(value)
-        return Stance.BARRED if state is None else _FLAGS[name] if state else Stance.ALLOWED
-    if name == "atts" and number(value) != 3:
-        return Stance.BARRED
-    if name == "us_privacy":
-        return _section(_US_PRIVACY, str(value), None)
-    return Stance.ALLOWED
+def _barred_unless_set(value: object) -> int:
+    return 0 if flag(value) else BARRED
 
 
-def _gpp(text: str, given: dict[str, list[Any]], vendor: int | None) -> Stance:
-    """The sections that `gpp_sid` lists apply; without a list, all of them do."""
+def _barred_by_any_reason(value: object) -> int:
+    return BARRED if _items(value) else 0
+
+
+def _tracking_status(value: object) -> int:
+    return 0 if number(value) == _TRACKING_AUTHORIZED else BARRED
+
+
+def _gdpr(value: object) -> int:
+    return findings.GDPR_APPLIES if is_set(value) else findings.GDPR_DOES_NOT_APPLY
+
+
+def _country(value: object) -> int:
+    return findings.GDPR_LIKELY if str(value).strip().upper() in _GDPR_AREA else 0
+
+
+def _us_privacy(value: object) -> int:
+    return us_sections.read_us_privacy(digits_of(value))
+
+
+def _gpp_sections(value: object) -> int:
     try:
-        listed = {section for value in given.get("gpp_sid", ()) for section in _listed(value)} - {0}
-        if listed and listed <= _STRUCTURAL:
-            return Stance.ALLOWED
-        sections = consent.gpp_sections(text) if text else {}
+        return gpp.applicable([int(item.removesuffix(".0")) for item in _items(value)])
     except ValueError:
-        return Stance.BARRED
-    result = Stance.ALLOWED
-    for section in (listed or set(sections)) - _STRUCTURAL:
-        if section in sections:
-            result = max(result, _section(section, sections[section], vendor))
-        elif section == _TCF:
-            result = max(result, Stance.NEEDS_CONSENT)
-        elif section != _US_PRIVACY or "us_privacy" not in given:
-            result = max(result, Stance.BARRED)
-    return result
+        return BARRED
 
 
-def _listed(value: object) -> list[int]:
-    if isinstance(value, tuple):
-        return [section for item in value for section in _listed(item)]
-    if isinstance(value, int):
-        return [int(value)]
-    return [int(part.removesuffix(".0")) for part in re.findall(r"""[^\s,;_|\[\]"']+""", str(value))]
+def _items(value: object) -> list[str]:
+    """The items of a list, which a table may spell as text such as `[7, 8]` or `7_8`."""
+    return _LIST_ITEM.findall(str(list(value) if isinstance(value, tuple) else value))
 
 
-def _section(section: int, text: str, vendor: int | None) -> Stance:
-    try:
-        if section == _TCF:
-            return Stance.CONSENTED if consent.tcf_grants(text, vendor) else Stance.BARRED
-        if section == _US_PRIVACY:
-            return Stance.REFUSED if consent.us_privacy_refuses(text) else Stance.ALLOWED
-        if section in consent.US_CHOICES:
-            return Stance.REFUSED if consent.us_section_refuses(section, text) else Stance.ALLOWED
-    except ValueError:
-        pass
-    return Stance.BARRED
+SIGNALS: dict[str, Callable[[Any], int]] = {
+    "lmt": _own_refusal,
+    "gpc": _own_refusal,
+    "dnt": _barred_if_set,
+    "coppa": _barred_if_set,
+    "atts": _tracking_status,
+    "gdpr": _gdpr,
+    "country": _country,
+    "us_privacy": _us_privacy,
+    "gpp_sid": _gpp_sections,
+    # Google's privacy treatments.
+    "allow_user_data_collection": _barred_unless_set,
+    "non_personalized_ads_reason": _barred_by_any_reason,
+    "device_storage_restriction_reason": _barred_by_any_reason,
+}
+"""The rule for each signal, by its name in requests and flat events. Apart from these there are `consent` and `gpp`."""
+LISTS = ("gpp_sid", "non_personalized_ads_reason", "device_storage_restriction_reason")
+"""The signals whose value is a list."""

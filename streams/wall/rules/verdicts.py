@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geosim.scoring.arrays import Keys, Mask
+from geosim.scoring.kinds import DeviceKinds
 from geosim.scoring.slots import SLOT_MS, UNDATED
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.wall.columns.events import CELLULAR, IMPOSSIBLE, Area, Events, exchange_name
+from geosim.streams.wall.columns.positions import FROM_ADDRESS
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import UNREADABLE, Numbers
-from geosim.streams.wall.rules import addresses, cities, limits, places
-from geosim.streams.wall.rules.privacy import Stance
+from geosim.streams.wall.rules import addresses, cities, limits, places, visits
+from geosim.streams.wall.rules.privacy import Permission
 
 FUTURE_MS = 600_000
 _NAME = re.compile(r"[\w .&+-]{0,40}")
@@ -38,6 +40,7 @@ class Judged:
     count: NDArray[np.uint32]
     publisher: Coded
     city: Keys
+    device_kind: DeviceKinds
     exchange: Coded
     """Names that are fit for counters."""
 
@@ -55,8 +58,8 @@ class Rules:
         self._allowed = set(map(exchange_name, settings.exchanges))
         self._ranges = addresses.Ranges(settings.excluded_ranges) if settings.excluded_ranges else None
         self._sensitive = places.SensitivePlaces(settings.sensitive_places) if settings.sensitive_places else None
-        self.reads_places = settings.location == "cell" or bool(self._sensitive and self._sensitive.has_areas)
-        self.reads_coordinates = self.reads_places or settings.cities
+        has_areas = bool(self._sensitive and self._sensitive.has_areas)
+        self.reads_coordinates = settings.location == "cell" or settings.cities or has_areas
 
     def unread(self, given: Collection[str]) -> Collection[str]:
         """Which fields of a table with these can be left alone."""
@@ -82,7 +85,7 @@ class Rules:
         known = events.device.given
         reasons: dict[Verdict, Any] = {
             Verdict.MALFORMED: malformed,
-            Verdict.OPT_OUT: events.stance != Stance.ALLOWED.value,
+            Verdict.OPT_OUT: (events.permission >= Permission.NONE.value) | (located == Verdict.OPT_OUT.value),
             Verdict.NO_DEVICE: ~known,
             Verdict.NO_LOCATION: located == Verdict.NO_LOCATION.value,
             Verdict.CELLULAR: events.connection == CELLULAR,
@@ -96,18 +99,30 @@ class Rules:
         for reason in reversed(reasons):
             verdict[reasons[reason]] = reason.value
         accepted = verdict == Verdict.ACCEPT.value
-        refusal = (events.stance == Stance.REFUSED.value) & known & ~malformed
+        refusal = (events.permission == Permission.OPTED_OUT.value) & known & ~malformed
         # A refusal reaches no further than its arrival, so a wrong date cannot bar later consent.
         when = np.where(refusal, np.fmin(time, arrival), np.where(accepted, time, np.nan))
         slot = np.where(when > 0, np.minimum(when / SLOT_MS, 2**31 - 1), UNDATED).astype(np.int32)
-        visits = np.where(malformed, 1, count).astype(np.uint32)
+        counts = np.where(malformed, 1, count).astype(np.uint32)
         labels = [name if name in self._allowed or is_name(name) else "other" for name in exchange.values]
         publisher = blank if events.publisher is None else events.publisher
         city = np.zeros(len(time), np.uint64)
         if self.settings.cities:
             city = cities.cities(events, accepted, self.named_city)
-        seen = events.device, location, time, slot, visits, publisher, city
-        return Judged(offset, verdict, refusal, *seen, Coded(exchange.codes, labels))
+        return Judged(
+            offset=offset,
+            verdict=verdict,
+            refusal=refusal,
+            device=events.device,
+            location=location,
+            time=time,
+            slot=slot,
+            count=counts,
+            publisher=publisher,
+            city=city,
+            device_kind=np.zeros(len(time), np.uint8) if events.device_kind is None else events.device_kind,
+            exchange=Coded(exchange.codes, labels),
+        )
 
     def locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
         """Each event's location, and the verdict on that alone."""
@@ -126,11 +141,15 @@ class Rules:
         if events.place is not None:
             placed = _useless(verdict) & events.place.given
             location, verdict[placed] = location.replaced(placed, events.place[placed]), Verdict.ACCEPT
-        if events.coordinates is not None and (by_cell or events.flat):
-            lat, lon = events.coordinates
-            wanted = (verdict == Verdict.NO_LOCATION.value) | by_cell
+        if events.positions is not None and (by_cell or events.flat):
+            lat, lon = events.positions.lat, events.positions.lon
+            unlocated = verdict == Verdict.NO_LOCATION.value
+            wanted = (unlocated | by_cell) & visits.tell_the_cell(events.positions, self.settings.cell_resolution)
             verdict[wanted & ((lat == UNREADABLE) | (lon == UNREADABLE))] = Verdict.MALFORMED
-            if (usable := wanted & places.on_earth(lat, lon)).any():
+            wanted &= places.on_earth(lat, lon)
+            refused = events.permission == Permission.NO_PRECISE_LOCATION.value
+            verdict[wanted & refused & unlocated] = Verdict.OPT_OUT
+            if (usable := wanted & ~refused).any():
                 cells = Texts.of(places.cells(lat[usable], lon[usable], self.settings.cell_resolution))
                 location, verdict[usable] = location.replaced(usable, cells), Verdict.ACCEPT
         return location, verdict
@@ -146,9 +165,9 @@ class Rules:
             excluded |= self._sensitive.named(location)
             if events.place is not None:
                 excluded |= self._sensitive.named(events.place)
-            if events.coordinates is not None:
-                lat, lon = events.coordinates
-                usable = places.on_earth(lat, lon)
+            if events.positions is not None:
+                lat, lon = events.positions.lat, events.positions.lon
+                usable = places.on_earth(lat, lon) & (events.positions.source != FROM_ADDRESS)
                 excluded[usable] |= self._sensitive.cover(lat[usable], lon[usable])
         return excluded
 

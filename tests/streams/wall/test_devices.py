@@ -2,6 +2,7 @@ import hashlib
 
 import pytest
 
+from geosim.scoring.kinds import DeviceKind
 from geosim.streams.wall.columns.texts import Texts
 from geosim.streams.wall.rules.devices import devices
 from geosim.streams.wall.rules.ids import ZERO_UUID, canonical_device, device_forms
@@ -69,3 +70,21 @@ def test_erasure_forms_cover_each_way_that_an_ifa_is_hashed(gate):
 def test_short_ids_in_a_column_follow_the_rule_for_one():
     texts = ["0", "007", "u12", "U_1-2", "-1", "1.5E+10", "0" * 16, "0-0", " 12", "null", "a" * 31 + "1", "ip:1", ""]
     assert devices(Texts.of(texts)).tolist() == [canonical_device(text) or "" for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("kind", "spellings"),
+    [
+        (DeviceKind.PHONE, [1, 4, "4", 4.0, "Smartphone", "HIGHEND_PHONE"]),
+        (DeviceKind.TABLET, [5, "tablet"]),
+        (DeviceKind.COMPUTER, [2, "Desktop"]),
+        (DeviceKind.TV, [3, 7, "Connected TV", "set-top box"]),
+        (DeviceKind.OTHER, [6, 8, 501, "console"]),
+        (DeviceKind.UNKNOWN, [None, 0, "", "unknown", "${DEVICE_TYPE}", [4], {"a": 1}]),
+    ],
+)
+def test_a_devices_kind_comes_from_its_type_and_never_changes_a_verdict(gate, kind, spellings):
+    for given in spellings:
+        newest = {"openrtb": {"request": {"context": {"device": gate.request({"type": given})["device"]}}}}
+        sightings = gate.send(gate.request({"devicetype": given}), newest, gate.flat(device_type=given))
+        assert (sightings.device_kind.tolist(), sightings.verdict.any()) == ([kind] * 3, False)

@@ -66,6 +66,37 @@ def test_default_impossible_and_derived_coordinates_are_no_place(gate, geo):
     assert gate.verdict(gate.request({"geo": geo}), location="cell") == "no_location"
 
 
+@pytest.mark.parametrize(
+    ("geo", "is_a_cell", "is_a_city"),
+    [
+        ({"type": 1, "ipservice": 3, "accuracy": 500, "lastfix": 3600}, True, True),
+        ({"type": "gps", "accur": "12.5", "lastfix": None}, True, True),
+        ({"type": 0, "ipservice": 0, "accuracy": -1}, True, True),
+        ({"type": 2}, False, True),
+        ({"type": "IP"}, False, True),
+        ({"ipservice": 3}, False, True),
+        ({"ipserv": 1}, False, True),
+        ({"accuracy": 500.5}, False, True),
+        ({"accur": "20000"}, False, True),
+        ({"type": 3}, False, False),
+        ({"lastfix": 3601}, False, False),
+    ],
+    ids=str,
+)
+def test_coordinates_are_a_visit_only_if_the_device_measured_them_closely_and_lately(gate, geo, is_a_cell, is_a_city):
+    columns = {"geo_type" if name == "type" else name: value for name, value in geo.items()}
+    events = gate.request({"geo": HERE | geo}), gate.flat(**HERE, **columns)
+    verdict = "accept" if is_a_cell else "no_location"
+    assert gate.verdicts(*events, location="cell") == [verdict] * 2
+    assert gate.verdict(gate.flat(ip=None, **HERE, **columns)) == verdict
+    assert (gate.send(*events, cities=True).city != 0).tolist() == [is_a_city] * 2
+
+
+def test_a_wide_fix_will_do_for_a_wider_cell(gate):
+    event = gate.flat(**HERE, accuracy=3000)
+    assert [gate.verdict(event, location="cell", cell_resolution=n) for n in (6, 7)] == ["accept", "no_location"]
+
+
 def test_the_shape_of_coordinates_matters_only_when_they_are_read(gate):
     events = gate.request({"geo": {"lat": [1], "lon": 2}}), gate.flat(lat={"a": 1}, lon=2)
     assert gate.verdicts(*events) == ["accept"] * 2

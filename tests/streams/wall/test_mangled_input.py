@@ -81,14 +81,16 @@ def test_a_mangled_consent_string_is_read_or_refused(gate):
     rng = random.Random(0)
     events = []
     for case in rng.choices(STRINGS, k=5000):
-        given = list(case.get("gpp") or case["tcf"])
+        given = list(rng.choice(case["full"]))
         at = rng.randrange(len(given))
         given[at : at + rng.choice([0, 1, 1, 999])] = rng.choice("AZz_-~.=é \0")
-        events.append(gate.flat(gpp="".join(given)) if "gpp" in case else gate.flat(gdpr=1, consent="".join(given)))
+        events.append(
+            gate.flat(gpp="".join(given)) if case["signal"] == "gpp" else gate.flat(gdpr=1, consent="".join(given))
+        )
     assert set(gate.verdicts(*events)) == {"accept", "opt_out"}
 
 
 def test_cutting_a_refusing_string_short_never_makes_it_consent(gate):
-    refusing = [case["tcf"] for case in STRINGS if "tcf" in case and not case["allowed"]]
+    refusing = [text for case in STRINGS if case["signal"] == "consent" for text in case["none"]]
     events = [gate.flat(gdpr=1, consent=text[:end]) for text in refusing for end in range(len(text))]
     assert set(gate.verdicts(events)) == {"opt_out"}

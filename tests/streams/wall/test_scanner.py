@@ -127,7 +127,7 @@ def test_which_exchanges_are_too_many_does_not_depend_on_earlier_batches(gate):
 
 
 def test_a_damaged_cache_of_machine_code_is_made_again(tmp_path):
-    program = "from streams.wall.compiled import lines; lines.line_feeds(lines.np.zeros(1, 'u1')); "
+    program = "from geosim.streams.wall.reading.compiled import lines; lines.line_feeds(lines.np.zeros(1, 'u1')); "
     program += "print(len(lines._fill.stats.cache_hits))"
 
     def hits():

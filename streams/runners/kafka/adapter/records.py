@@ -15,6 +15,7 @@ from geosim.streams.wall.columns.texts import Bytes, Coded, Texts
 from geosim.streams.wall.reading.reader import Records
 
 _HEADER_BYTES = 61
+_SMALLEST_RECORD_BYTES = 7
 _CODEC, APPEND_TIME = 7, 8
 
 Batch = tuple[int, int, int, int, int, int]
@@ -65,9 +66,11 @@ class Batches:
     def _columns(self, buffer: Bytes, table: Ints) -> Records:
         from geosim.streams.wall.reading.compiled.batches import split
 
-        counts = table[:, 5].clip(0, table[:, 1] - table[:, 0])
-        found = np.zeros((6, counts.sum()), np.int64)
-        if not split(buffer, table[:, 0].copy(), table[:, 1].copy(), counts, found):
+        starts, ends, counts = table[:, 0].copy(), table[:, 1].copy(), table[:, 5].copy()
+        # The counts decide how much is allocated, so they are checked first.
+        counts_fit = ((counts >= 0) & (counts * _SMALLEST_RECORD_BYTES <= ends - starts)).all()
+        found = np.zeros((6, counts.sum() if counts_fit else 0), np.int64)
+        if not (counts_fit and split(buffer, starts, ends, counts, found)):
             raise GeosimError(f"Kafka sent a record batch that cannot be read, at or after offset {table[0, 3]}.")
         found[0] += table[:, 3].repeat(counts)
         found[1] = table[:, 4].repeat(counts) + found[1] * (table[:, 2] & APPEND_TIME == 0).repeat(counts)

@@ -32,9 +32,16 @@ def _span(data: NDArray[np.uint8], at: int, end: int) -> tuple[int, int]:
 
 @entry
 def split(data: NDArray[np.uint8], starts: Ints, ends: Ints, counts: Ints, found: Ints) -> bool:
-    """Gives each record's offset and time deltas, and the start and size of its value and of its sender's header."""
+    """Gives each record's offset and time deltas, and the start and size of its value and of its sender's header.
+
+    The result is False if any length or count disagrees with another, or with the size of `data` or of `found`.
+    """
+    if len(ends) != len(starts) or len(counts) != len(starts) or len(found) < 6:
+        return False
     row = 0
     for batch in range(len(starts)):
+        if not (0 <= starts[batch] <= ends[batch] <= len(data) and 0 <= counts[batch] <= found.shape[1] - row):
+            return False
         end = starts[batch]
         for _ in range(counts[batch]):
             at, end = _span(data, end, ends[batch])

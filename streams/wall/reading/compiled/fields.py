@@ -137,7 +137,8 @@ def scan(
     text, first, second, used = address(room.text), address(room.keys[0]), address(room.keys[1]), 0
     for record in range(len(starts)):
         size, count = sizes[record], -1
-        if size <= LONGEST and 0 <= starts[record] <= starts[record] + size <= len(data):
+        fits = 0 <= size <= LONGEST and used + size + LANES <= len(out)
+        if fits and 0 <= starts[record] <= len(data) - size:
             copy(text, address(data) + starts[record], size)
             put(text + size, 0)
             for at in range(starts[record] + _AHEAD, starts[record] + _AHEAD + size, LANES):

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -52,10 +53,19 @@ def inlined(function: F) -> F:
 
 def entry(function: F) -> F:
     """Machine code, made at the first call and kept on disk if there is anywhere to write it."""
+    return _compiled(function, [Path(__file__).parent], _NO_ALLOCATION)
+
+
+def entry_using(package: ModuleType) -> Callable[[F], F]:
+    """The same for a function that calls another package's code, and may allocate arrays."""
+    return lambda function: _compiled(function, [Path(__file__).parent, Path(package.__path__[0])], {})
+
+
+def _compiled(function: F, folders: list[Path], options: dict[str, Any]) -> F:
     # numba checks only the function's own file for changes, so the others go into the name that it is kept under.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources = b"".join(path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
     function.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    compiled = numba.njit(function, nogil=True, **_NO_ALLOCATION)
+    compiled = numba.njit(function, nogil=True, **options)
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(F, compiled)

@@ -23,12 +23,13 @@ PLAIN, INTEGER, DECIMAL, NULL, OBJECT, OTHER = (1 << bit for bit in range(6))
 """Kinds of value. A PLAIN string is ASCII with no escape, and numbers of these kinds are short, with no exponent."""
 
 KINDS, PARENT, INSIDE, SIZE, COLUMN, FACET, NAME = range(7)
-"""The columns of a plan, which has a row for each field, and row 0 for the whole record. NAME takes four.
+"""The columns of a plan, which has a row for each field, and row 0 for the whole record. NAME takes NAME_WORDS.
 
 INSIDE is the row whose fields an object holds: its own, or 0 for an envelope.
 """
+NAME_WORDS = 5
 SLOTS = 1 << 12
-MOST_FIELDS = 63
+MOST_FIELDS = 127
 STOPS_AT_ONCE = 8
 _DEEPEST = 62
 _LONGEST_NUMBER = 18
@@ -178,7 +179,7 @@ def _field(plan: Ints, slots: NDArray[np.int8], parent: int, at: int, size: int)
 def walk(plan: Ints, slots: NDArray[np.int8], at: int, end: int, stop: int, found: Ints) -> int:
     """Checks one record, and lists its fields in `found`: row, start, end and kind. Gives their number, or -1."""
     _list_stops(at, end, stop)
-    count = seen = 0
+    count = seen_low = seen_high = 0  # The two have a bit for each of the first and the last 64 rows of the plan.
     # `arrays` has a bit for each open container. The outer `known` of them are objects of the plan, `parent` innermost.
     depth, arrays, known, parent = 1, 0, 1, 0
     field, start, at = 0, 0, _skip_space(at)
@@ -198,9 +199,10 @@ def walk(plan: Ints, slots: NDArray[np.int8], at: int, end: int, stop: int, foun
                     return -1
             if depth == known:
                 field = _field(plan, slots, parent, name, at - name)
-                if field and (seen >> field & 1 or not plan[np.uint64(field), KINDS]):
+                low, high = (field < 64) << (field & 63), (field >= 64) << (field & 63)
+                if field and (seen_low & low or seen_high & high or not plan[np.uint64(field), KINDS]):
                     return -1
-                seen |= 1 << field
+                seen_low, seen_high = seen_low | low, seen_high | high
             at = _skip_space(at + 1)
             if byte(at) != _COLON:
                 return -1

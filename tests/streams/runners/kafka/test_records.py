@@ -4,12 +4,15 @@ import random
 import struct
 
 import google_crc32c
+import numpy as np
 import pytest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from aiokafka.record.legacy_records import LegacyRecordBatchBuilder
 
+from geosim.streams.runners.kafka.adapter.records import Batches
 from geosim.streams.runners.kafka.adapter.wire import unpack
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.reading.compiled.batches import split
 
 HEADERS = [[], [("trace", b"1")], [("exchange", None), ("Exchange", b"rtb\xff"), ("exchange", b"later")]]
 
@@ -73,3 +76,24 @@ def test_a_batch_that_was_damaged_before_its_checksum_is_refused_or_read_within_
         except GeosimError:
             refused += 1
     assert 1_000 < refused < 3_000
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "count", "rows"),
+    [(0, 7, 1, 0), (0, 700, 1, 1), (-7, 0, 1, 1), (7, 0, 0, 1), (0, 0, -1, 1), (0, 7, 2, 2)],
+)
+def test_the_compiled_code_trusts_no_length(start, end, count, rows):
+    empty_record = np.array([12, 0, 0, 0, 1, 1, 0], np.uint8)
+
+    def split_with(start, end, count, rows):
+        return split(empty_record, np.array([start]), np.array([end]), np.array([count]), np.zeros((6, rows), np.int64))
+
+    assert split_with(0, 7, 1, 1)
+    assert not split_with(start, end, count, rows)
+
+
+@pytest.mark.parametrize(("size", "count"), [(55, 1), (61, 5), (68, -1), (68, 2**31 - 1)])
+def test_a_batch_whose_count_does_not_fit_its_length_is_refused(size, count):
+    data = np.frombuffer(bytes(61) + bytes([12, 0, 0, 0, 1, 1, 0]), np.uint8)
+    with pytest.raises(GeosimError, match="record batch that cannot be read"):
+        columns(Batches(data, [(0, 68, 0, 0, 0, 1), (0, size, 0, 1, 0, count)]))

@@ -1,0 +1,41 @@
+"""The kinds of device."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geosim.scoring.arrays import Keys, find, heads
+from geosim.scoring.visits import Visits
+
+DeviceKinds = NDArray[np.uint8]
+"""A `DeviceKind` for each of some devices."""
+
+
+class DeviceKind(IntEnum):
+    """Frames and stores hold these numbers, so they never change."""
+
+    UNKNOWN = 0
+    """No event of the device has said."""
+    PHONE = 1
+    TABLET = 2
+    COMPUTER = 3
+    TV = 4
+    OTHER = 5
+
+    @property
+    def label(self) -> str | None:
+        return self.name.lower() if self else None
+
+
+def usual_kinds(reports: Visits, devices: Keys) -> DeviceKinds:
+    """The kind that each device reported most often; of two such, the lower number.
+
+    `reports` has one row for each device and kind, whose count says how often.
+    """
+    reports = reports[np.lexsort((reports.other, -reports.count, reports.key))]
+    usual = reports.where(heads(reports.key))
+    kinds = np.zeros(len(devices), np.uint8)
+    found, at = find(devices, usual.key)
+    kinds[found] = usual.other[at]
+    return kinds
