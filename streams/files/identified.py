@@ -8,7 +8,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from geosim.scoring.arrays import Mask
+from geosim.scoring.arrays import Column, Mask
+from geosim.scoring.slots import SLOT_MS, UNDATED
 from geosim.streams.files.content import Content
 from geosim.streams.files.ids import read_ids
 from geosim.streams.files.source import FileOptions, open_sources
@@ -16,6 +17,7 @@ from geosim.streams.model.sightings import Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.clock import now_ms
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.columns.texts import Coded
 from geosim.streams.wall.rules.ids import canonical_device
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
@@ -25,10 +27,12 @@ _IDS_AT_ONCE = 200_000
 
 
 class Ids(NamedTuple):
-    ids: list[str]
-    permitted: set[str]
-    refused: set[str]
-    """Those that sent a refusal of their own."""
+    """A row for each event that has an id."""
+
+    ids: Coded
+    slot: Column
+    permitted: Mask
+    refusal: Mask
 
 
 class TimedIds(NamedTuple):
@@ -43,12 +47,17 @@ def permitted_ids(paths: Sequence[str], options: FileOptions, wall: WallSettings
             ids = list(filter(None, map(canonical_device, read_ids(path).ids)))
             for start in range(0, len(ids), _IDS_AT_ONCE):
                 some = ids[start : start + _IDS_AT_ONCE]
-                yield Ids(some, set(some), set())
+                yield Ids(
+                    Coded.of(some), np.full(len(some), UNDATED), np.ones(len(some), bool), np.zeros(len(some), bool)
+                )
             continue
         for judged in _judged(path, options, wall):
-            named = judged.device[judged.device.given]
-            usable, refused = judged.device[_usable(judged)], judged.device[judged.refusal]
-            yield Ids(list(set(named.tolist())), set(usable.tolist()), set(refused.tolist()))
+            named = judged.device.given
+            own_slot = (np.fmax(judged.time, 0) // SLOT_MS).astype(np.int32)  # With no time it is 0, which is UNDATED.
+            slot = np.where(judged.refusal, judged.slot, own_slot)
+            yield Ids(
+                Coded.of(judged.device[named].tolist()), slot[named], _usable(judged)[named], judged.refusal[named]
+            )
 
 
 def timed_ids(path: str, options: FileOptions, wall: WallSettings) -> TimedIds:

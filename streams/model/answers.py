@@ -87,6 +87,8 @@ class DeviceExport(Struct):
 
     device: str
     forgotten: bool
+    last_refusal: int | None
+    """The start of the last two-hour slot in the window in which it opted out, in epoch milliseconds."""
     seed_of: list[str]
     member_of: list[str]
     """The campaigns whose audience it is in."""
@@ -100,6 +102,8 @@ class ErasureList(Struct):
     secret: str
     """The fingerprint of the secret that the blocks were made with."""
     blocks: list[str]
+    next: str | None = None
+    """The `after` that gives the next page, if there is one."""
 
 
 class Status(Struct):

@@ -251,6 +251,15 @@ class GetErasures(Call):
     answer = answers.ErasureList
 
 
+class GetErasurePage(Call):
+    """The same a page at a time, for more than about 200,000 keys."""
+
+    path = "/api/erasures/page"
+    answer = answers.ErasureList
+
+    after: str | None = None
+
+
 class InheritErasures(Call):
     path = "/api/erasures/inherit"
     answer = int

@@ -167,10 +167,6 @@ class Erasure(_Entry, frozen=True):
     device: str
     block: str | None = None
 
-    @property
-    def subject(self) -> str:
-        return f"erasure/{self.device}"
-
     def as_batch(self) -> ErasureBatch:
         key, tail = bytes.fromhex(self.device)[::-1], bytes.fromhex(self.block or "")[8:]
         return ErasureBatch(slot=self.version[0], keys=key, tails=tail)
@@ -203,18 +199,7 @@ class Load(_Entry, frozen=True):
 
 
 Entry = (
-    Setup
-    | Model
-    | Campaign
-    | HoldoutEntry
-    | Groups
-    | Seed
-    | KeyBatch
-    | ListCleared
-    | ErasureBatch
-    | Erasure
-    | StoreWindow
-    | Load
+    Setup | Model | Campaign | HoldoutEntry | Groups | Seed | KeyBatch | ListCleared | ErasureBatch | StoreWindow | Load
 )
 
 

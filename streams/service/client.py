@@ -169,12 +169,16 @@ class Client(ABC):
     def inherit_erasures(self, old: "Client", *, old_secret: str, new_secret: str) -> int:
         """Erases here whatever was forgotten under an earlier secret. Neither secret leaves this process."""
         before, after = Secret(old_secret), Secret(new_secret)
-        erasures = cast(answers.ErasureList, old._ask(calls.GetErasures()))
-        if erasures.secret != before.fingerprint:
-            raise GeosimError("The old secret is not the one that the old store was made with.")
-        blocks = after.devices.adopt(bytes.fromhex("".join(erasures.blocks)), before.devices)
-        inherited = answers.ErasureList(after.fingerprint, blocks.hex(" ", 16).split())
-        return cast(int, self._ask(calls.InheritErasures(inherited)))
+        count, cursor = 0, None
+        while True:
+            page = cast(answers.ErasureList, old._ask(calls.GetErasurePage(cursor)))
+            if page.secret != before.fingerprint:
+                raise GeosimError("The old secret is not the one that the old store was made with.")
+            blocks = after.devices.adopt(bytes.fromhex("".join(page.blocks)), before.devices)
+            inherited = answers.ErasureList(after.fingerprint, blocks.hex(" ", 16).split())
+            count += cast(int, self._ask(calls.InheritErasures(inherited)))
+            if (cursor := page.next) is None:
+                return count
 
 
 def _texts(ids: Iterable[Id]) -> list[str]:

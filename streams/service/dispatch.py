@@ -85,7 +85,9 @@ async def _answer(node: Node, call: calls.Call) -> object:
         case calls.ExportDevice():
             return await forgetting.export(node, call)
         case calls.GetErasures():
-            return answers.ErasureList(node.settings.secret, node.control.erasure_blocks())
+            return await forgetting.all_erasures(node)
+        case calls.GetErasurePage():
+            return await forgetting.erasure_page(node, call.after)
         case calls.InheritErasures():
             return await forgetting.inherit(node, call.erasures)
         case calls.GetOverview():

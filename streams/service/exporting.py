@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from geosim.scoring.arrays import among, find
 from geosim.streams.files.identified import permitted_ids
 from geosim.streams.files.source import FileOptions
 from geosim.streams.model.campaign_answers import Member
+from geosim.streams.model.keys import key_text, parse_keys
+from geosim.streams.model.refusals import NEVER, Refusals
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service import tables
@@ -28,23 +32,26 @@ def resolve(
 
     Only the ids of members are remembered, and only until this returns.
     """
-    wanted = {member.device for member in members}
-    found: dict[str, str] = {}
-    barred: set[str] = set()
-    refused: set[str] = set()
+    keys = np.sort(parse_keys(member.device for member in members))
+    raw_ids: dict[int, str] = {}
+    last_permitted, refusals = np.full(len(keys), NEVER), Refusals()
     for batch in permitted_ids(files, options, wall):
-        keys = {raw: key for raw, key in zip(batch.ids, client.keys(batch.ids), strict=True) if key in wanted}
-        found |= {keys[raw]: raw for raw in keys.keys() & batch.permitted}
-        barred |= {keys[raw] for raw in keys.keys() - batch.permitted}
-        refused |= {keys[raw] for raw in keys.keys() & batch.refused}
-    usable = found.keys() - refused
+        batch_keys = parse_keys(client.keys(batch.ids.values))
+        raw_ids |= {int(batch_keys[at]): batch.ids.values[at] for at in among(batch_keys, keys).nonzero()[0].tolist()}
+        device = batch_keys[batch.ids.codes]
+        is_member, member = find(device, keys)
+        permitted, refusal = batch.permitted[is_member], batch.refusal & is_member
+        np.maximum.at(last_permitted, member[permitted], batch.slot[is_member][permitted])
+        refusals = refusals.extended(device[refusal], batch.slot[refusal])
+    # A member with no permitted event has the slot NEVER, which counts as covered.
+    usable = {key_text(key): raw_ids[key] for key in keys[~refusals.cover(keys, last_permitted)].tolist()}
     if len(usable) < min_size:
         raise GeosimError(
             f"{len(usable):,} of the {len(members):,} members were found in these files, and an export needs "
             f"{min_size:,}: give more logs, or set --min-size."
         )
-    resolved = [Member(found[member.device], member.strength) for member in members if member.device in usable]
-    return resolved, len((barred | refused) - usable)
+    resolved = [Member(usable[member.device], member.strength) for member in members if member.device in usable]
+    return resolved, len(raw_ids) - len(usable)
 
 
 def member_table(members: Sequence[Member], *, id_forms: bool = False) -> pa.Table:

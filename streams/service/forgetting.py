@@ -7,11 +7,12 @@ from itertools import chain
 import numpy as np
 
 from geosim.scoring.arrays import among, distinct
-from geosim.scoring.slots import LAST_SLOT, SLOT_MS, UNDATED
+from geosim.scoring.slots import SLOT_MS, UNDATED
 from geosim.streams.model import answers, calls
-from geosim.streams.model.entries import Erasure
+from geosim.streams.model.entries import KEYS_AN_ENTRY, ErasureBatch
 from geosim.streams.model.frames import Kind
 from geosim.streams.model.keys import key_text, key_texts
+from geosim.streams.model.refusals import NEVER
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 from geosim.streams.runtime.tasks import yield_to_loop
 from geosim.streams.service.checks import require_few_ids
@@ -23,6 +24,8 @@ from geosim.streams.store.graph import ShardedGraph
 from geosim.streams.wall.keys.hashing import keys_of
 from geosim.streams.wall.rules.ids import device_forms
 from geosim.streams.wall.rules.typed_ids import separated
+
+_KEYS_A_WRITE = 25 * KEYS_AN_ENTRY
 
 
 async def forget(node: Node, call: calls.Forget) -> answers.ForgetReceipt:
@@ -38,7 +41,7 @@ async def forget(node: Node, call: calls.Forget) -> answers.ForgetReceipt:
         blocks, devices = await _looked_up(node, await node.graph(), texts, as_given=call.as_given)
     except UnavailableError:
         blocks, devices = await _looked_up(node, None, texts, as_given=call.as_given)
-    await node.write(_erasures(blocks))
+    await _erase(node, blocks)
     del blocks
     await drop_forgotten(node)
     removal = await node.purge()
@@ -95,7 +98,7 @@ async def inherit(node: Node, erasures: answers.ErasureList) -> int:
         blocks = np.array(list(map(bytes.fromhex, erasures.blocks)), "V16").tobytes()
     except ValueError:
         raise GeosimError("An erasure's block must be 32 hex digits.") from None
-    await node.write(_erasures(blocks))
+    await _erase(node, blocks)
     await drop_forgotten(node)
     await node.purge()
     return len(erasures.blocks)
@@ -114,10 +117,13 @@ async def export(node: Node, call: calls.ExportDevice) -> answers.DeviceExport:
             for key, other, slot, count in zip(*(column.tolist() for column in rows.columns), strict=True)
         ]
 
+    own_refusals = (await graph.history(distinct(keys), Kind.REFUSAL)).slot
+    last_refusal = int(np.concatenate([own_refusals, control.erasures.retracted.last_slots(keys)]).max())
     designs = {campaign: control.design(campaign) for campaign in control.campaigns}
     return answers.DeviceExport(
         device=key_text(keys[0]),
         forgotten=bool(among(keys[:1], control.erasures.forgotten).any()),
+        last_refusal=None if last_refusal == NEVER else last_refusal * SLOT_MS,
         seed_of=[campaign for campaign in control.campaigns if among(keys, control.seeds(campaign)).any()],
         member_of=[name for name in control.campaigns if await has_member(node, graph, name, distinct(keys))],
         in_holdout_of=[
@@ -129,5 +135,21 @@ async def export(node: Node, call: calls.ExportDevice) -> answers.DeviceExport:
     )
 
 
-def _erasures(blocks: bytes) -> list[Erasure]:
-    return [Erasure(block[:16], block, version=(LAST_SLOT, 0)) for block in blocks.hex(" ", 16).split()]
+async def erasure_page(node: Node, after: str | None) -> answers.ErasureList:
+    blocks, following = await node.control.forgotten_blocks(after)
+    return answers.ErasureList(node.settings.secret, blocks.hex(" ", 16).split(), following)
+
+
+async def all_erasures(node: Node) -> answers.ErasureList:
+    if (erasures := await erasure_page(node, None)).next:
+        raise GeosimError(f"There are too many erasures for one answer: ask {calls.GetErasurePage.path}.")
+    return erasures
+
+
+async def _erase(node: Node, blocks: bytes) -> None:
+    """Writes the keys that are not forgotten yet to the control log, a few megabytes at a time."""
+    known, all_blocks = node.control.erasures.for_good, np.frombuffer(blocks, "V16")
+    for start in range(0, len(all_blocks), _KEYS_A_WRITE):
+        some = all_blocks[start : start + _KEYS_A_WRITE]
+        repeats, _ = known.find(keys_of(some.tobytes()))
+        await node.write(ErasureBatch.forgetting(np.delete(some, repeats).tobytes()))

@@ -217,10 +217,6 @@ class Control:
         following = left[_BATCHES_A_PAGE - 1].decode() if left[_BATCHES_A_PAGE:] else None
         return b"".join(batch.blocks for batch in batches), following
 
-    def erasure_blocks(self) -> list[str]:
-        assert not self.erasure_log.full_forgotten()
-        return b"".join(batch.blocks for batch in self.erasure_log.small_forgotten()).hex(" ", 16).split()
-
     def _add(self, key: bytes, entry: Entry) -> None:
         subject = entry.subject
         if subject in self._record_keys:

@@ -55,7 +55,8 @@ def export(device: str, as_given: bool, as_json: bool, **given: Any) -> None:
         return
     roles = {"seed of": held.seed_of, "in the audience of": held.member_of, "in the holdout of": held.in_holdout_of}
     campaigns = ((role, ", ".join(names)) for role, names in roles.items())
-    table([("device", held.device), ("forgotten", held.forgotten), *campaigns])
+    refusal = [] if held.last_refusal is None else [("last opted out (UTC)", _slot_text(held.last_refusal))]
+    table([("device", held.device), ("forgotten", held.forgotten), *refusal, *campaigns])
     for title, visits in ("location", held.locations), ("publisher", held.publishers), ("city", held.cities):
         if visits:
             say()

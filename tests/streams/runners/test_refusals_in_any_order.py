@@ -10,7 +10,13 @@ import msgspec
 import pytest
 
 import geosim
+from geosim.streams.analysis.studies import data
+from geosim.streams.files.source import FileOptions, open_sources
+from geosim.streams.model.campaign_answers import Member
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.service.exporting import resolve
 from geosim.streams.store import shards
+from geosim.streams.wall.keys.hashing import Secret
 from tests.cluster import command, event
 from tests.naive import SECRET, SLOT_MS, Network, key
 
@@ -93,5 +99,19 @@ def test_a_refusal_with_nothing_to_erase_stays_in_its_shard_for_the_window(tmp_p
         store.ingest(saved(tmp_path / "a", [event("shy", "home", ts=then, lmt=1), event("other", "home", ts=then)]))
         assert files_with("shy") == {"shard-0"}
         assert not store._engine.control.erasures.retracted
+        assert store.export("shy").last_refusal == then // SLOT_MS * SLOT_MS
         store.ingest(saved(tmp_path / "b", [event("other", "home", ts=now)]))
         assert not files_with("shy")
+
+
+def test_studies_and_resolved_exports_apply_the_same_rule(tmp_path):
+    parts, truth = history(random.Random(3))
+    files = [saved(tmp_path / f"{number}.jsonl", part) for number, part in enumerate(parts)]
+    studied = data.from_files(open_sources(files, FileOptions()), WallSettings(), Secret(SECRET), {})
+    assert studied.visits.count.sum() == truth.totals["visits"]
+
+    members = [Member(key(device), 1.0) for device in DEVICES]
+    with geosim.open(tmp_path / "store", secret=SECRET) as store:
+        resolved, refused = resolve(store, members, list(map(str, files)), FileOptions(), WallSettings(), 0)
+    assert {one.device for one in resolved} == {device for device, *_ in truth.sightings}
+    assert refused == len(DEVICES) - len(resolved) > 0

@@ -2,6 +2,7 @@
 
 import random
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -20,13 +21,13 @@ class Log:
         self.control, self.records = Control(self._read_back), {}
 
     def write(self, news, first_slot=0):
-        self._append(self.control.messages(news))
-        self._append(self.control.cleanup(first_slot))
+        self.append(self.control.messages(news))
+        self.append(self.control.cleanup(first_slot))
 
     async def _read_back(self, key):
         return self.records[key]
 
-    def _append(self, messages):
+    def append(self, messages):
         for key, value in messages:
             self.control.apply(key, value)
             self.records[key] = value
@@ -86,7 +87,8 @@ def test_single_erasures_and_those_of_format_1_are_packed_with_their_blocks(monk
     blocks = [chance.randbytes(16) for _ in range(1000)]
     for number, block in enumerate(blocks):
         old = Erasure(block[:8].hex(), block.hex(), version=(2**31 - 1, 0), format=1)
-        log.write([old] if number % 2 else ErasureBatch.forgetting(block + blocks[0]))
+        log.append([(b"erasure/%d" % number, msgspec.json.encode(old))] * (number % 2))
+        log.write([] if number % 2 else ErasureBatch.forgetting(block + blocks[0]))
     assert len(log.records) <= 10 + erasure_log.MOST_SMALL_BATCHES
     control = log.reopened(chance)
     assert control.erasures.forgotten.tolist() == sorted(int.from_bytes(block[:8]) for block in blocks)

@@ -54,8 +54,8 @@ def test_a_data_folder_must_be_this_clusters_and_no_newer(cluster):
     assert "belongs to another cluster" in refused(cluster, "--prefix", cluster.topic("other"), name=worker.data.name)
     assert "is a worker's" in refusal("status", "--data", worker.data)
     label = worker.data / "geosim.json"
-    label.write_text(json.dumps(json.loads(label.read_text()) | {"format": 2}))
-    assert "has format 2" in refused(cluster, name=worker.data.name)
+    label.write_text(json.dumps(json.loads(label.read_text()) | {"format": 99}))
+    assert "has format 99" in refused(cluster, name=worker.data.name)
 
     cluster.admin.create_partitions([NewPartitions(cluster.topic("rows"), 2)])[cluster.topic("rows")].result()
     assert "rows has 2 partitions, but this cluster needs it to have 1" in refused(cluster)
