@@ -1,6 +1,7 @@
 """The kinds of device."""
 
 from enum import IntEnum
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +24,11 @@ class DeviceKind(IntEnum):
     TV = 4
     OTHER = 5
 
-    @property
-    def label(self) -> str | None:
-        return self.name.lower() if self else None
+
+KindLabel = Literal["phone", "tablet", "computer", "tv", "other"]
+KIND_LABELS: tuple[KindLabel | None, ...] = (None, *get_args(KindLabel))
+"""What users see, by `DeviceKind`."""
+KIND_NUMBERS = {label: number for number, label in enumerate(KIND_LABELS)}
 
 
 def usual_kinds(reports: Visits, devices: Keys) -> DeviceKinds:

@@ -12,6 +12,7 @@ import numpy as np
 
 from geosim.scoring import match
 from geosim.scoring.arrays import Floats, Ints, Keys, among, distinct, ranges
+from geosim.scoring.kinds import DeviceKinds
 from geosim.scoring.links import Links, find_tokens
 from geosim.scoring.metrics import METRICS, Metric, weights
 from geosim.scoring.ranking import Ranking, rank
@@ -35,6 +36,8 @@ class Query(NamedTuple):
     top: int = 10
     model: tuple[float, ...] = ()
     """The weights of `match`, or none for the shipped ones."""
+    kinds: tuple[int, ...] = ()
+    """The `DeviceKind`s that a neighbour may have, or none for any."""
 
 
 class Graph(Protocol):
@@ -56,6 +59,9 @@ class Graph(Protocol):
     async def popularity(self, locations: Keys, timing: str) -> Visits:
         """`n_i` of each token, as `Visits.degrees` gives it."""
 
+    async def kinds(self, devices: Keys) -> DeviceKinds:
+        """The usual kind of each device. These keys may come in any order, and repeat."""
+
 
 async def neighbours(graph: Graph, seeds: Keys, query: Query, most: float = math.inf) -> tuple[Ranking, Visits]:
     """The lists of sorted, distinct seeds, and the seeds' own profiles."""
@@ -65,6 +71,7 @@ async def neighbours(graph: Graph, seeds: Keys, query: Query, most: float = math
     norms = await _Norms.read(graph, links, metric, query.timing) if metric.needs_profiles else None
     weight = weights(graph.devices, links.popularity)
 
+    kinds = await graph.kinds(links.devices)
     lists, entries = [], 0
     for pairs in links.pairs(seeds, PAIRS_AT_ONCE):
         x, y = links.seed_count.take(pairs.mine), links.visitor_count.take(pairs.theirs)
@@ -77,8 +84,10 @@ async def neighbours(graph: Graph, seeds: Keys, query: Query, most: float = math
             unlinked = norms.unlinked(seed, neighbour)
             strength = metric.normalised(strength, norms.own[seed], norms.own[neighbour], unlinked)
         freq_min = pairs.total(np.minimum(x, y)).astype(np.int64)
-        ranked = rank(len(seeds[pairs.seeds]), pairs.seed, neighbour, strength, freq_min, pairs.shared, query.top)
-        lists.append(replace(ranked, device=links.devices[ranked.device]))
+        wanted = np.isin(kinds[neighbour], query.kinds) if query.kinds else slice(None)
+        scored = pairs.seed[wanted], neighbour[wanted], strength[wanted], freq_min[wanted], pairs.shared[wanted]
+        ranked = rank(len(seeds[pairs.seeds]), *scored, query.top)
+        lists.append(replace(ranked, device=links.devices[ranked.device], kind=kinds[ranked.device]))
         if (entries := entries + len(lists[-1].device)) > most:
             raise TooLargeError(most)
     return Ranking.join(lists), profiles

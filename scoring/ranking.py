@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geosim.scoring.arrays import NO_KEYS, Column, Floats, Ints, Keys, Mask, heads, order, ranges
+from geosim.scoring.kinds import DeviceKinds
 
 DECIMALS = 10
 """Strengths are rounded to this, so that the order of a floating-point sum cannot break a tie."""
@@ -21,6 +22,7 @@ class Ranking:
     device: Keys
     strength: Floats
     shared: Ints
+    kind: DeviceKinds
 
     @property
     def seed(self) -> Ints:
@@ -38,7 +40,7 @@ class Ranking:
             return self
         sizes = np.bincount(self.seed[keep], minlength=len(self.sizes))
         tied = np.where(sizes == self.sizes, self.tied, 0)
-        return Ranking(sizes, tied, self.device[keep], self.strength[keep], self.shared[keep])
+        return Ranking(sizes, tied, self.device[keep], self.strength[keep], self.shared[keep], self.kind[keep])
 
     @staticmethod
     def join(parts: Sequence["Ranking"]) -> "Ranking":
@@ -51,13 +53,14 @@ class Ranking:
             np.concatenate([NO_KEYS, *(part.device for part in parts)]),
             np.concatenate([np.empty(0), *(part.strength for part in parts)]),
             np.concatenate([none, *(part.shared for part in parts)]),
+            np.concatenate([np.empty(0, np.uint8), *(part.kind for part in parts)]),
         )
 
 
 def rank(seeds: int, seed: Ints, device: Column, strength: Floats, freq_min: Ints, shared: Ints, top: int) -> Ranking:
     """Orders pairs by strength, then `freq_min`, then key, and keeps `top` a seed (0 keeps all).
 
-    The pairs come sorted by seed, which is a number below `seeds`, and then by device.
+    The pairs come sorted by seed, which is a number below `seeds`, and then by device. Kinds are left for the caller.
     """
     strength = strength.round(DECIMALS)
     # The bits of non-negative floats sort as the floats do. The leading ones nearly always suffice, and save a sort.
@@ -76,4 +79,4 @@ def rank(seeds: int, seed: Ints, device: Column, strength: Floats, freq_min: Int
         changes, cut = heads(seed, ordered).nonzero()[0], found > sizes
         ends = (starts + sizes)[cut]
         tied[cut] = np.append(changes, len(seed))[changes.searchsorted(ends)] - ends
-    return Ranking(sizes, tied, device[kept], strength[kept], shared[kept])
+    return Ranking(sizes, tied, device[kept], strength[kept], shared[kept], np.zeros(len(kept), np.uint8))

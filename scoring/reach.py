@@ -38,10 +38,16 @@ async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visit
 
 
 async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
-    """A device's strength is the best of its own link and its paths through the seed's top neighbours."""
+    """A device's strength is the best of its own link and its paths through the seed's top neighbours.
+
+    A path may go through a device of any kind, such as from a phone through a computer to a TV.
+    """
     direct, profiles = await neighbours(graph, seeds, reach.query, MOST_ENTRIES)
-    seed, first = direct.seed, np.arange(len(direct.device))
-    middles, middle = ranks(direct.device)
+    through = direct
+    if reach.query.kinds:
+        through, _ = await neighbours(graph, seeds, reach.query._replace(kinds=()), MOST_ENTRIES)
+    seed, first = through.seed, np.arange(len(through.device))
+    middles, middle = ranks(through.device)
     onward, _ = await neighbours(graph, middles, reach.query, MOST_ENTRIES)
     sizes = onward.sizes[middle]
     if sizes.sum() > MOST_ENTRIES:
@@ -51,16 +57,18 @@ async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, V
     first, second = first[away], second[away]
 
     nothing = np.zeros(len(first), np.int64)
-    seed = np.concatenate([seed, seed[first]])
+    seed = np.concatenate([direct.seed, seed[first]])
     device = np.concatenate([direct.device, onward.device[second]])
-    weaker = np.minimum(direct.strength[first], onward.strength[second])
+    weaker = np.minimum(through.strength[first], onward.strength[second])
     by_pair = order(seed, device)
     starts, _ = groups(seed[by_pair], device[by_pair])
     pair = by_pair[starts]  # The order is stable, so this is the direct link where there is one.
     strength = np.maximum.reduceat(np.concatenate([direct.strength, reach.decay * weaker])[by_pair], starts)
     precedence = np.concatenate([np.arange(len(direct.device), 0, -1), nothing])[pair]
     shared = np.concatenate([direct.shared, nothing])[pair]
-    both = rank(len(seeds), seed[pair], device[pair], strength, precedence, shared, reach.query.top)
+    kind = np.concatenate([direct.kind, onward.kind[second]])
+    best = rank(len(seeds), seed[pair], pair, strength, precedence, shared, reach.query.top)
+    both = replace(best, device=device[best.device], kind=kind[best.device])
     # A tie among direct neighbours still crosses the cut, unless paths have pushed all of it out.
     still = _weakest(both) == _weakest(direct)
     return replace(both, tied=np.maximum(both.tied, direct.tied * still)), profiles

@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 
 import numpy as np
 
-from geosim.scoring.arrays import Ints, Keys, among, portions, ranges
+from geosim.scoring.arrays import Ints, Keys, among, distinct, portions, ranges
 from geosim.scoring.guards import Limits
+from geosim.scoring.kinds import DeviceKinds, usual_kinds
 from geosim.scoring.network import Query, neighbours
 from geosim.scoring.ranking import Ranking
-from geosim.scoring.visits import Visits
+from geosim.scoring.visits import NO_VISITS, Visits
 
 PAIRS_HELD = 2_000_000
 """Whole neighbour lists are kept for about this many pairs at a time."""
@@ -17,7 +18,9 @@ PAIRS_HELD = 2_000_000
 class MemoryGraph:
     """A `scoring.network.Graph` over folded profiles. None of its reads waits on an event loop."""
 
-    def __init__(self, visits: Visits, limits: Limits) -> None:
+    def __init__(self, visits: Visits, limits: Limits, kinds: Visits = NO_VISITS) -> None:
+        """`kinds` has folded rows of devices and the `DeviceKind`s that they reported."""
+        self.kind_reports = kinds.timed("any")
         self.visits = visits
         self.limits = limits
         self.by_location = transposed(visits)
@@ -35,6 +38,9 @@ class MemoryGraph:
 
     async def popularity(self, locations: Keys, timing: str) -> Visits:
         return rows_of(self._table("popularity", timing), locations)
+
+    async def kinds(self, devices: Keys) -> DeviceKinds:
+        return usual_kinds(rows_of(self.kind_reports, distinct(devices)), devices)
 
     def work(self, seeds: Keys) -> Ints:
         """At least as many as each seed has neighbours, under any timing, and 0 if it has none under `any`."""

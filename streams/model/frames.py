@@ -35,9 +35,11 @@ class Kind(IntEnum):
     """A device and a publisher. Like cities, these are kept by device alone and are not in the graph."""
     CITY = 5
     """A device and a city's gazetteer id."""
+    DEVICE_KIND = 6
+    """A device and the `DeviceKind` that it reported."""
 
 
-KEPT = (Kind.PROFILE, Kind.VISITOR, Kind.REFUSAL, Kind.PUBLISHER, Kind.CITY)
+KEPT = (Kind.PROFILE, Kind.VISITOR, Kind.REFUSAL, Kind.PUBLISHER, Kind.CITY, Kind.DEVICE_KIND)
 """The kinds that have a table."""
 
 
@@ -129,8 +131,13 @@ def _rows(sightings: Sightings) -> tuple[Column, Column, Column]:
         ),
         (np.where(accepted, Kind.VISITOR, _NO_ROW), location, device),
     ]
-    for kind, other in (Kind.PUBLISHER, sightings.publisher), (Kind.CITY, sightings.city):
-        if other is not None:
+    by_device = {
+        Kind.PUBLISHER: sightings.publisher,
+        Kind.CITY: sightings.city,
+        Kind.DEVICE_KIND: sightings.device_kind,
+    }
+    for kind, other in by_device.items():
+        if other is not None and other.any():
             lanes.append((np.where(accepted & (other != 0), kind, _NO_ROW), device, other))
     kinds, keys, others = (np.stack(columns, 1) for columns in zip(*lanes, strict=True))
     return kinds.astype(np.uint8), keys, others

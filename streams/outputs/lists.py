@@ -58,4 +58,5 @@ def unpacked(lists: Collection[PackedList]) -> Ranking:
         np.frombuffer(b"".join([one.devices for one in lists]), ">u8").astype(np.uint64),
         np.frombuffer(b"".join([one.strengths for one in lists]), np.float64),
         np.frombuffer(b"".join([one.shared for one in lists]), np.int64),
+        np.zeros(sum(len(one.devices) // 8 for one in lists), np.uint8),
     )

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from geosim.scoring.arrays import NO_KEYS, Keys, distinct
+from geosim.scoring.kinds import DeviceKinds, usual_kinds
 from geosim.scoring.slots import Span
 from geosim.scoring.visits import Visits
 from geosim.streams.model.frames import Kind, first_keys, shard_of
@@ -86,6 +87,10 @@ class ShardedGraph:
 
     async def popularity(self, locations: Keys, timing: str) -> Visits:
         return await self._read(Read("popularity", self._split(locations), self.span, Kind.VISITOR, timing))
+
+    async def kinds(self, devices: Keys) -> DeviceKinds:
+        reports = await self._read(Read("rows", self._split(distinct(devices)), self.span, Kind.DEVICE_KIND))
+        return usual_kinds(reports, devices)
 
     async def seen_at(self, locations: Keys) -> Keys:
         """The devices seen at any of these locations, crowded or not."""

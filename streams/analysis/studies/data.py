@@ -47,10 +47,12 @@ class Data:
     model: tuple[float, ...] = ()
     exchanges: dict[str, tuple[Visits, Visits]] = field(default_factory=dict)
     """The visits and publishers of each exchange, by name. Only files tell."""
+    kinds: Visits = NO_VISITS
+    """Devices and the kinds that they reported."""
 
     @cached_property
     def graph(self) -> MemoryGraph:
-        return MemoryGraph(self.visits, self.limits)
+        return MemoryGraph(self.visits, self.limits, self.kinds)
 
     def keying(self) -> Secret:
         if self.secret is None:
@@ -81,7 +83,8 @@ def from_store(engine: StoredRows, limits: Mapping[str, int]) -> Data:
     except GeosimError:
         secret = None
     guards = engine.settings.limits._replace(**limits)
-    return Data(visits, engine.rows(Kind.PUBLISHER), guards, secret, engine.control.model)
+    publishers, kinds = engine.rows(Kind.PUBLISHER), engine.rows(Kind.DEVICE_KIND)
+    return Data(visits, publishers, guards, secret, engine.control.model, kinds=kinds)
 
 
 def from_files(sources: Iterable["Source"], wall: WallSettings, secret: Secret, limits: Mapping[str, int]) -> Data:
@@ -90,6 +93,7 @@ def from_files(sources: Iterable["Source"], wall: WallSettings, secret: Secret, 
 
     parts: dict[str, tuple[list[Visits], list[Visits]]] = defaultdict(lambda: ([], []))
     refusals = Refusals()
+    kinds: list[Visits] = []
     gate = Wall(secret, wall)
     for batch in (batch for source in distinct_sources(sources) for batch in source.sightings(gate, now_ms())):
         refusals = refusals.extended(batch.device[batch.refusal], batch.slot[batch.refusal])
@@ -99,6 +103,10 @@ def from_files(sources: Iterable["Source"], wall: WallSettings, secret: Secret, 
         if batch.publisher is not None:
             for name, rows in _by_exchange(batch, batch.publisher, accepted & (batch.publisher != 0)):
                 parts[name][1].append(rows)
+        if batch.device_kind is not None:
+            kinds += (
+                rows for _, rows in _by_exchange(batch, batch.device_kind.astype(np.uint64), batch.device_kind != 0)
+            )
 
     def kept(some: list[Visits]) -> Visits:
         rows = Visits.merge(some)
@@ -108,7 +116,9 @@ def from_files(sources: Iterable["Source"], wall: WallSettings, secret: Secret, 
     visits, publishers = (Visits.merge([NO_VISITS, *(both[at] for both in exchanges.values())]) for at in (0, 1))
     if not len(visits):
         raise GeosimError("The wall accepted no event of these files: `geosim check` shows why.")
-    return Data(visits, publishers, Limits(**limits), secret, exchanges=exchanges if any(exchanges) else {})
+    return Data(
+        visits, publishers, Limits(**limits), secret, exchanges=exchanges if any(exchanges) else {}, kinds=kept(kinds)
+    )
 
 
 def distinct_sources(sources: Iterable["Source"]) -> Iterator["Source"]:
