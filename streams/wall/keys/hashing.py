@@ -34,6 +34,10 @@ class Hasher:
     def keys(self, values: Iterable[str] | Texts) -> NDArray[np.uint64]:
         return keys_of(self.blocks(values))
 
+    def keys_of_blocks(self, blocks: bytes) -> NDArray[np.uint64]:
+        """A key for each 16 bytes."""
+        return keys_of(self._cipher.encryptor().update(blocks))
+
     def adopt(self, blocks: bytes, old: "Hasher") -> bytes:
         """The blocks that this hasher gives for the values behind another's, without those values."""
         return self._encrypt(old._cipher.decryptor().update(blocks))
@@ -49,6 +53,7 @@ class Secret:
         self.devices = Hasher(self.device_secret)
         self.locations = Hasher(hmac.digest(secret, b"geosim location", "sha256"))
         self.publishers = Hasher(hmac.digest(secret, b"geosim publisher", "sha256"))
+        self.households = Hasher(hmac.digest(secret, b"geosim household", "sha256"))
         self.fingerprint = hmac.digest(secret, b"geosim fingerprint", "sha256")[:8].hex()
 
 
