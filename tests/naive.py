@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter, defaultdict
+from unittest.mock import ANY
 
 import pyarrow as pa
 import pytest
@@ -108,7 +109,12 @@ class Network:
         kept = ranked[:top] if top else ranked
         tied = sum(round(value, 10) == round(kept[-1][1], 10) for _, value, _ in ranked[len(kept) :])
         expected = [
-            {"device": key(other), "strength": pytest.approx(value, rel=tolerance, abs=1e-9), "shared": shared}
+            {
+                "device": key(other),
+                "strength": pytest.approx(value, rel=tolerance, abs=1e-9),
+                "shared": shared,
+                "kind": ANY,
+            }
             for other, value, shared in kept
         ]
         assert (listed["metric"], listed["tied"], listed["neighbours"]) == (metric, tied, expected), (device, timing)

@@ -2,11 +2,15 @@
 
 from msgspec import Struct
 
+from geosim.scoring.kinds import KindLabel
+
 
 class Neighbour(Struct, gc=False):
     device: str
     strength: float
     shared: int
+    kind: KindLabel | None = None
+    """None if no event of the device in the window has said."""
 
 
 class Neighbours(Struct, gc=False):
@@ -21,7 +25,7 @@ class GraphPage(Struct):
     devices: int
     """How many devices the page covers, with links or without."""
     links: bytes
-    """An Arrow IPC stream with the columns device, neighbour, strength and shared."""
+    """An Arrow IPC stream with the columns device, neighbour, strength, shared and kind."""
     next: str | None
     """The cursor of the next page, or None after the last."""
     done: float
@@ -76,7 +80,7 @@ class ForgetReceipt(Struct):
 class Visit(Struct):
     device: str
     at: str
-    """The key of a location or a publisher, or a city's GeoNames id."""
+    """The key of a location or a publisher, a city's GeoNames id, or a kind of device."""
     start: int | None
     """The start of the two-hour slot in epoch milliseconds, or None if the sighting had no time."""
     count: int
@@ -96,6 +100,8 @@ class DeviceExport(Struct):
     locations: list[Visit]
     publishers: list[Visit]
     cities: list[Visit]
+    kinds: list[Visit]
+    """The kinds that its events reported."""
 
 
 class ErasureList(Struct):

@@ -122,6 +122,8 @@ class SeedCampaign(Call):
     hops: int | None = None
     decay: float | None = None
     include_seeds: bool | None = None
+    kinds: list[str] | None = None
+    """Such as `["tv"]`. An empty list, or `any`, allows every kind again."""
     expires: str | None = None
 
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from geosim.scoring.kinds import KindLabel
 from geosim.streams.model.plan import Plan
 
 LINES_SHOWN = 20
@@ -68,6 +69,7 @@ class UnseedReceipt(Struct):
 class Member(Struct, gc=False):
     device: str
     strength: float
+    kind: KindLabel | None = None
 
 
 class Members(Struct):

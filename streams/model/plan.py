@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from geosim.scoring.kinds import KIND_NUMBERS, KindLabel
 from geosim.scoring.network import Query
 from geosim.scoring.reach import Reach
 
@@ -27,6 +28,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     hops: int = 1
     decay: float = 0.5
     include_seeds: bool = False
+    kinds: tuple[KindLabel, ...] = ()
+    """Neighbours must be of one of these, if there are any."""
     expires: int | None = None
     """Epoch milliseconds."""
     publishers: tuple[str, ...] = ()
@@ -35,7 +38,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """And so is everyone seen at one of these."""
 
     def reach(self, model: tuple[float, ...]) -> Reach:
-        query = Query(self.metric, self.timing, self.top or MOST_TOP, model)
+        kinds = tuple(KIND_NUMBERS[kind] for kind in self.kinds)
+        query = Query(self.metric, self.timing, self.top or MOST_TOP, model, kinds)
         return Reach(query, self.min_strength, self.strict, self.decay if self.hops == 2 else 0)
 
     def has_expired(self, now_ms: int) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geosim.scoring.kinds import KIND_LABELS, KIND_NUMBERS
 from geosim.scoring.ranking import Ranking
 from geosim.streams.model.answers import Neighbour, Update
 
@@ -17,6 +18,7 @@ class PackedList(NamedTuple):
     tied: int
     devices: bytes
     shared: bytes
+    kinds: bytes
     strengths: bytes
 
     @staticmethod
@@ -27,12 +29,14 @@ class PackedList(NamedTuple):
             update.tied,
             bytes.fromhex("".join(neighbour.device for neighbour in listed)),
             array("q", [neighbour.shared for neighbour in listed]).tobytes(),
+            bytes(KIND_NUMBERS[neighbour.kind] for neighbour in listed),
             array("d", [neighbour.strength for neighbour in listed]).tobytes(),
         )
 
     def entries(self) -> list[Neighbour]:
         devices = self.devices.hex(" ", 8).split()
-        return list(map(Neighbour, devices, memoryview(self.strengths).cast("d"), memoryview(self.shared).cast("q")))
+        strengths, shared = memoryview(self.strengths).cast("d"), memoryview(self.shared).cast("q")
+        return list(map(Neighbour, devices, strengths, shared, map(KIND_LABELS.__getitem__, self.kinds)))
 
     def stands_for(self, new: "PackedList") -> bool:
         """Whether the lists are the same, with no strength more than the tolerance apart."""
@@ -45,9 +49,11 @@ class PackedList(NamedTuple):
 def packed_lists(ranking: Ranking, metric: str) -> Iterator[PackedList]:
     devices = ranking.device.astype(">u8").tobytes()
     shared, strengths = ranking.shared.tobytes(), ranking.strength.tobytes()
-    start = 0
+    kinds, start = ranking.kind.tobytes(), 0
     for end, tied in zip((ranking.sizes.cumsum() * 8).tolist(), ranking.tied.tolist(), strict=True):
-        yield PackedList(metric, tied, devices[start:end], shared[start:end], strengths[start:end])
+        yield PackedList(
+            metric, tied, devices[start:end], shared[start:end], kinds[start // 8 : end // 8], strengths[start:end]
+        )
         start = end
 
 
@@ -58,5 +64,5 @@ def unpacked(lists: Collection[PackedList]) -> Ranking:
         np.frombuffer(b"".join([one.devices for one in lists]), ">u8").astype(np.uint64),
         np.frombuffer(b"".join([one.strengths for one in lists]), np.float64),
         np.frombuffer(b"".join([one.shared for one in lists]), np.int64),
-        np.zeros(sum(len(one.devices) // 8 for one in lists), np.uint8),
+        np.frombuffer(b"".join([one.kinds for one in lists]), np.uint8),
     )

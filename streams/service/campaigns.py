@@ -9,6 +9,7 @@ import numpy as np
 
 from geosim.scoring.arrays import Keys, among, distinct
 from geosim.scoring.audience import Audience
+from geosim.scoring.kinds import KIND_LABELS
 from geosim.streams.model import calls, campaign_answers
 from geosim.streams.model.campaign_answers import LINES_SHOWN
 from geosim.streams.model.entries import Campaign, Entry, Seed
@@ -19,7 +20,7 @@ from geosim.streams.model.settings import FIXED
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service import holdouts
-from geosim.streams.service.checks import checked_campaign, checked_query, checked_time
+from geosim.streams.service.checks import checked_campaign, checked_kinds, checked_query, checked_time
 from geosim.streams.service.node import Node
 from geosim.streams.service.scored import score
 from geosim.streams.wall.rules.ids import canonical_device
@@ -121,7 +122,9 @@ async def members(node: Node, call: calls.GetAudience) -> campaign_answers.Membe
             "the minimum strength, split the campaign, or read the audience topic."
         )
     strongest = (-found.strength).argsort(kind="stable")
-    listed = list(map(campaign_answers.Member, key_texts(found.device[strongest]), found.strength[strongest].tolist()))
+    devices, strengths = found.device[strongest], found.strength[strongest].tolist()
+    kinds = [KIND_LABELS[kind] for kind in (await (await node.graph()).kinds(devices)).tolist()]
+    listed = list(map(campaign_answers.Member, key_texts(devices), strengths, kinds))
     return campaign_answers.Members(name, _added_reach(node, found, scored.seeds, call.targeted), listed)
 
 
@@ -143,6 +146,8 @@ def _changed(node: Node, plan: Plan, call: calls.SeedCampaign, replacing: bool) 
     if call.preset is not None and call.preset not in PRESETS:
         raise GeosimError(f"The preset must be one of {', '.join(PRESETS)}.")
     given = {name: getattr(call, name) for name in Plan.__struct_fields__ if getattr(call, name) not in (None, [])}
+    if call.kinds is not None:
+        given["kinds"] = checked_kinds(call.kinds)
     if call.expires is not None:
         given["expires"] = None if call.expires == "never" else checked_time("The expiry", call.expires, node.clock())
     for rule, keys in ("publishers", _publisher_keys), ("places", _place_keys):

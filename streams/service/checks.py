@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from typing import get_args
 
+from geosim.scoring.kinds import KindLabel
 from geosim.scoring.match import SHIPPED
 from geosim.scoring.metrics import METRICS
 from geosim.scoring.network import Query
@@ -23,6 +25,14 @@ def checked_query(metric: str, timing: str, top: int) -> Query:
     if top < 0:
         raise GeosimError("Top must be a number of neighbours, or 0 for all.")
     return Query(metric, timing, min(top, MOST_TOP))
+
+
+def checked_kinds(kinds: Sequence[str]) -> tuple[KindLabel, ...]:
+    """In one order, and none if any kind will do."""
+    wanted, known = {kind.strip().lower() for kind in kinds}, get_args(KindLabel)
+    if not wanted <= {*known, "any"}:
+        raise GeosimError(f"A kind of device must be one of {', '.join(known)} or any.")
+    return () if "any" in wanted else tuple(kind for kind in known if kind in wanted)
 
 
 def checked_campaign(name: str) -> str:

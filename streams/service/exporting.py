@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from geosim.scoring.arrays import among, find
 from geosim.streams.files.identified import permitted_ids
@@ -50,7 +51,7 @@ def resolve(
             f"{len(usable):,} of the {len(members):,} members were found in these files, and an export needs "
             f"{min_size:,}: give more logs, or set --min-size."
         )
-    resolved = [Member(usable[member.device], member.strength) for member in members if member.device in usable]
+    resolved = [replace(member, device=usable[member.device]) for member in members if member.device in usable]
     return resolved, len(raw_ids) - len(usable)
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from geosim.scoring.arrays import among, distinct
+from geosim.scoring.kinds import KIND_LABELS
 from geosim.scoring.slots import SLOT_MS, UNDATED
 from geosim.streams.model import answers, calls
 from geosim.streams.model.entries import KEYS_AN_ENTRY, ErasureBatch
@@ -132,6 +133,7 @@ async def export(node: Node, call: calls.ExportDevice) -> answers.DeviceExport:
         locations=await visits(Kind.PROFILE),
         publishers=await visits(Kind.PUBLISHER),
         cities=await visits(Kind.CITY, str),
+        kinds=await visits(Kind.DEVICE_KIND, lambda kind: str(KIND_LABELS[kind])),
     )
 
 

@@ -16,7 +16,7 @@ from geosim.streams.model import answers, calls
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service.checks import checked_query
 from geosim.streams.service.node import Node
-from geosim.streams.service.tables import LINKS, key_column, number_column, to_stream
+from geosim.streams.service.tables import LINKS, key_column, kind_column, number_column, to_stream
 from geosim.streams.store.graph import ShardedGraph
 
 FIRST_DEVICES = 256
@@ -71,4 +71,5 @@ async def _scored(graph: ShardedGraph, devices: Keys, query: Query, most_links: 
 
 def _as_arrow_stream(devices: Keys, ranking: Ranking) -> bytes:
     ends = key_column(devices.repeat(ranking.sizes)), key_column(ranking.device)
-    return to_stream(pa.table([*ends, number_column(ranking.strength), number_column(ranking.shared)], schema=LINKS))
+    measures = number_column(ranking.strength), number_column(ranking.shared)
+    return to_stream(pa.table([*ends, *measures, kind_column(ranking.kind)], schema=LINKS))

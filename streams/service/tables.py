@@ -5,15 +5,25 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
 from geosim.scoring.arrays import Column, Keys
+from geosim.scoring.kinds import KIND_LABELS, DeviceKinds
 from geosim.streams.runtime.errors import GeosimError
 
-LINKS = pa.schema({"device": pa.string(), "neighbour": pa.string(), "strength": pa.float64(), "shared": pa.int64()})
+LINKS = pa.schema(
+    {
+        "device": pa.string(),
+        "neighbour": pa.string(),
+        "strength": pa.float64(),
+        "shared": pa.int64(),
+        "kind": pa.string(),
+    }
+)
 
 _KEY_DIGITS = 16
 _FORMULA = r"^([=+\-@])"
@@ -80,6 +90,14 @@ def key_column(keys: Keys) -> pa.Array:
     """Keys as 16 hex digits, with no Python object for each."""
     digits = pa.py_buffer(keys.astype(">u8").tobytes().hex().encode())
     return pa.Array.from_buffers(pa.binary(_KEY_DIGITS), len(keys), [None, digits]).cast(pa.string())
+
+
+def kind_column(kinds: DeviceKinds) -> pa.Array:
+    """Null where the kind is not known."""
+    names = pa.py_buffer("".join(label or "" for label in KIND_LABELS).encode())
+    offsets = pa.py_buffer(np.cumsum([0, *(len(label or "") for label in KIND_LABELS)], dtype=np.int32))
+    known = pa.py_buffer(np.packbits([label is not None for label in KIND_LABELS], bitorder="little"))
+    return pa.Array.from_buffers(pa.string(), len(KIND_LABELS), [known, offsets, names]).take(number_column(kinds))
 
 
 def number_column(numbers: Column) -> pa.Array:

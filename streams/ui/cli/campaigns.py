@@ -39,6 +39,7 @@ def campaign() -> None:
 @option("--hops", type=int, help="2 adds neighbours' neighbours.  [default: 1]")
 @option("--decay", type=float, help="What a second hop keeps of its weaker link.  [default: 0.5]")
 @option("--include-seeds/--no-include-seeds", default=None, help="Make the seeds members of the audience too.")
+@option("--kind", "kinds", multiple=True, metavar="phone|tablet|computer|tv|other|any", help="List only these kinds.")
 @option("--expires", metavar="TIME|30d|never", help="When the campaign's seeds and audience go.")
 @options.several(options.target, options.as_json)
 def seed(name: str, file: str | None, as_json: bool, **given: Any) -> None:
@@ -47,6 +48,7 @@ def seed(name: str, file: str | None, as_json: bool, **given: Any) -> None:
 
     listed = from_options.id_list(file, warn=False) if file else None
     settings = {setting: given[setting] for setting in (*_SETTINGS, "publishers", "places", "replace")}
+    settings["kinds"] = [kind for listed in given["kinds"] for kind in listed.split(",")] or None
     with from_options.client(given, create=True) as client:
         receipt = client.seed(name, listed.ids if listed else (), **settings)
     if listed:
@@ -131,6 +133,7 @@ def _report(receipt: object, as_json: bool, sentence: str) -> None:
 
 def _rows(plan: "Plan") -> Sequence[tuple[str, object]]:
     shown = msgspec.structs.asdict(plan) | {"expires": _expiry(plan), "rules": _rules(plan)}
+    shown["kinds"] = ", ".join(plan.kinds) or "any"
     hidden = ("publishers", "places", *(("decay",) if plan.hops == 1 else ()))
     return [(name.replace("_", " "), value) for name, value in shown.items() if name not in hidden]
 

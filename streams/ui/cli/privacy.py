@@ -57,7 +57,8 @@ def export(device: str, as_given: bool, as_json: bool, **given: Any) -> None:
     campaigns = ((role, ", ".join(names)) for role, names in roles.items())
     refusal = [] if held.last_refusal is None else [("last opted out (UTC)", _slot_text(held.last_refusal))]
     table([("device", held.device), ("forgotten", held.forgotten), *refusal, *campaigns])
-    for title, visits in ("location", held.locations), ("publisher", held.publishers), ("city", held.cities):
+    lists = {"location": held.locations, "publisher": held.publishers, "city": held.cities, "kind": held.kinds}
+    for title, visits in lists.items():
         if visits:
             say()
             rows = ((visit.device, visit.at, _slot_text(visit.start), visit.count) for visit in visits)

@@ -60,8 +60,10 @@ def neighbours(
             say(f"{found.device} has no neighbours in the window.")
             continue
         say(f"Neighbours of {found.device} by {found.metric}:")
-        rows = ((rank, one.device, one.strength, one.shared) for rank, one in enumerate(found.neighbours, 1))
-        table(rows, ["#", "device", "strength", "shared"])
+        rows = (
+            (rank, one.device, one.strength, one.shared, one.kind or "") for rank, one in enumerate(found.neighbours, 1)
+        )
+        table(rows, ["#", "device", "strength", "shared", "kind"])
         if found.tied:
             say(f"{found.tied:,} more are as strong as the last.")
 

@@ -67,9 +67,9 @@ async function show(query) {
 
   function select(at) {
     fill(why, explanation(links[at], query));
-    fill(ranked, table(["Neighbour", "#Strength", "#Shared", "Link"], found.neighbours.map((one, row) => ({
+    fill(ranked, table(["Neighbour", "Kind", "#Strength", "#Shared", "Link"], found.neighbours.map((one, row) => ({
       className: row === at ? "chosen" : "",
-      cells: [h("code", one.device), strength(one.strength), count(one.shared), h("button.small", { onclick: () => select(row) }, "Explain")],
+      cells: [h("code", one.device), one.kind ?? "", strength(one.strength), count(one.shared), h("button.small", { onclick: () => select(row) }, "Explain")],
     }))));
     drawing.highlight(at);
   }

@@ -82,7 +82,7 @@ def test_an_audience_as_csv_and_parquet(data, tmp_path):
     for name in "a.csv", "a.parquet":
         command("audience", "c", "--out", tmp_path / name, *data)
     rows = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
-    assert [row | {"strength": float(row["strength"])} for row in rows] == members
+    assert [row | {"strength": float(row["strength"]), "kind": row["kind"] or None} for row in rows] == members
     assert pq.read_table(tmp_path / "a.parquet").to_pylist() == members
 
 
