@@ -1,10 +1,13 @@
 """A real Apache Kafka broker on loopback, for tests and benchmarks."""
 
+import os
 import random
+import signal
 import socket
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -39,18 +42,26 @@ class Broker:
         self.port = free_port(2)
         self.address = f"127.0.0.1:{self.port}"
         self.log = self.folder / "broker.log"
+        self.environment: dict[str, str] = {}
         self._pin = [] if core is None else ["taskset", "-c", str(core)]
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> Self:
         """Returns once the broker serves clients. Its output since then is in the file `log`."""
+        self.launch()
+        return self.started()
+
+    def launch(self) -> None:
         if self._process is not None:
             raise RuntimeError("The broker is already running.")
         self.folder.mkdir(parents=True, exist_ok=True)
         settings = [f"{name}={value}" for name, value in self.properties.items()]
         command = [*self._pin, str(DEPLOY / "broker"), str(self.folder), str(self.port), *settings]
         with self.log.open("wb") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log)
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | self.environment)
+
+    def started(self) -> Self:
+        assert self._process
         try:
             self._wait_until_started(self._process)
         except BaseException:
@@ -80,6 +91,19 @@ class Broker:
             self._process.kill()
             self._process.wait()
             self._process = None
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Its sockets stay open and nothing answers, as when a machine drops off the network."""
+        self.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.send_signal(signal.SIGCONT)
+
+    def send_signal(self, number: int) -> None:
+        assert self._process
+        self._process.send_signal(number)
 
     def __enter__(self) -> Self:
         return self.start()

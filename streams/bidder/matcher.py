@@ -9,10 +9,8 @@ from typing import Any, Self
 
 import msgspec
 
-from geosim.streams.outputs.audiences import Membership
-from geosim.streams.runners.kafka.adapter.connection import Access, Connection
-from geosim.streams.runners.kafka.adapter.reader import Reader
-from geosim.streams.runners.kafka.output import entries
+from geosim.streams.bidder.members import Members
+from geosim.streams.runners.kafka.adapter.connection import Access
 from geosim.streams.runners.kafka.topics import Topics
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.keys.hashing import Hasher, parse_secret
@@ -29,7 +27,7 @@ class Matcher:
     """Follows the audience topic in a thread of its own. It is ready, and up to date, once it is made.
 
     `device_secret` is what `geosim device-secret` prints. `access` takes the worker's Kafka options,
-    such as `sasl_username`.
+    such as `sasl_username`, or a function as `sasl_token_hook`.
     """
 
     def __init__(
@@ -38,12 +36,10 @@ class Matcher:
         self._key = Hasher(parse_secret(device_secret)).key_bytes
         self._consent_strings = consent_strings(tcf_vendor)
         self._consent_strings.compile()
-        self._members: dict[bytes, tuple[tuple[str, float], ...]] = {}
-        """Each device's campaigns, with the second at which each lapses. Values are replaced, never changed."""
-        self._failure: BaseException | None = None
-        self._loop = asyncio.new_event_loop()
         ready: Future[None] = Future()
-        self._task = self._loop.create_task(self._follow(broker, prefix, access, ready))
+        self._members = Members(Access(broker, **access), Topics(prefix).audience, lambda: ready.set_result(None))
+        self._loop = asyncio.new_event_loop()
+        self._task = self._loop.create_task(self._members.follow())
         self._thread = threading.Thread(target=self._run, args=[ready], name="geosim-matcher", daemon=True)
         self._thread.start()
         ready.result()
@@ -65,7 +61,7 @@ class Matcher:
         return [] if canonical is None else self._campaigns(canonical)
 
     def __len__(self) -> int:
-        return len(self._members)
+        return len(self._members.leases)
 
     def close(self) -> None:
         with suppress(RuntimeError):  # It has stopped already.
@@ -79,9 +75,9 @@ class Matcher:
         self.close()
 
     def _campaigns(self, canonical: str) -> list[str]:
-        if self._failure:
-            raise GeosimError(f"The matcher no longer follows the audience: {self._failure}") from self._failure
-        if (leases := self._members.get(self._key(canonical))) is None:
+        if failure := self._members.failure:
+            raise GeosimError(f"The matcher no longer follows the audience: {failure}") from failure
+        if (leases := self._members.leases.get(self._key(canonical))) is None:
             return []
         now = time.time()
         return [campaign for campaign, lapses in leases if lapses > now]
@@ -90,32 +86,10 @@ class Matcher:
         try:
             self._loop.run_until_complete(self._task)
         except asyncio.CancelledError:
-            self._failure = GeosimError("It is closed.")
+            self._members.failure = GeosimError("It is closed.")
         except Exception as failure:
-            self._failure = failure
+            self._members.failure = failure
             if not ready.done():
                 ready.set_exception(failure)
         finally:
             self._loop.close()
-
-    async def _follow(self, broker: str, prefix: str, options: dict[str, Any], ready: Future[None]) -> None:
-        access, topic = Access(broker, **options), Topics(prefix).audience
-        async with Connection(access) as connection:
-            if not (found := await connection.describe([topic])):
-                raise GeosimError(f"The topic {topic} does not exist: start a worker first.")
-            ends = await connection.offsets(found)
-        async with Reader(access, dict.fromkeys(ends, 0), {topic: found[topic].id}) as reader:
-            while True:
-                if not ready.done() and all(reader.positions[partition] >= end for partition, end in ends.items()):
-                    ready.set_result(None)
-                for campaign, device, member in entries(await reader.read(), Membership):
-                    self._update(campaign, device.to_bytes(8), member)
-
-    def _update(self, campaign: str, key: bytes, member: Membership | None) -> None:
-        leases = [lease for lease in self._members.get(key, ()) if lease[0] != campaign]
-        if member:
-            leases.append((campaign, member.expires / 1000))
-        if leases:
-            self._members[key] = tuple(sorted(leases))
-        else:
-            self._members.pop(key, None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from geosim.streams.model.sightings import Sightings, Verdict
 FRAME_ROWS = 20_000
 """A row takes at most 35 bytes, which leaves room for exchange names under Kafka's 1,000,000."""
 
+NO_EPOCH = -1
 _NO_ROW = 255
 
 Position = tuple[int, int]
@@ -66,6 +67,8 @@ class Frame(msgspec.Struct, frozen=True):
     slot: Column
     count: Column
     exchange: Column
+    epoch: int = NO_EPOCH
+    """The leader epoch of all the source's records from `start` up to `end`, if it is a Kafka partition."""
 
     def rows_before(self, mark: Position) -> int:
         """How many of the first rows a shard that has come to `mark` already has."""
@@ -90,7 +93,15 @@ def first_keys(shards: int) -> Keys:
 
 
 def to_frames(
-    sightings: Sightings, source: str, start: int, end: int, *, shards: int, arrived: int, oldest: int
+    sightings: Sightings,
+    source: str,
+    start: int,
+    end: int,
+    *,
+    shards: int,
+    arrived: int,
+    oldest: int,
+    epoch: int = NO_EPOCH,
 ) -> Iterator[tuple[int, Frame]]:
     """Every shard's frames for the events from offset `start` up to `end`."""
     kind, key, other = _rows(sightings)
@@ -100,10 +111,15 @@ def to_frames(
     bounds = shard.ravel()[by_shard].searchsorted(np.arange(shards + 1, dtype=shard.dtype))
     event = by_shard // kind.shape[1]
     offsets = sightings.offset[event]
-    columns = (
-        *(column.ravel()[by_shard] for column in (kind, key, other)),
-        *(column[event] for column in (sightings.slot, narrow(sightings.count), narrow(sightings.exchange))),
-    )
+    columns = {
+        "kind": kind.ravel()[by_shard],
+        "key": key.ravel()[by_shard],
+        "other": other.ravel()[by_shard],
+        "slot": sightings.slot[event],
+        "count": narrow(sightings.count)[event],
+        "exchange": narrow(sightings.exchange)[event],
+    }
+    frame = partial(Frame, source, arrived=arrived, oldest=oldest, exchanges=sightings.exchanges, epoch=epoch)
 
     for number, (first, last) in enumerate(zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)):
         position = (start, 0)
@@ -114,8 +130,8 @@ def to_frames(
                 within = high - first - offsets[first:last].searchsorted(offsets[high])
                 following = (int(offsets[high]), int(within))
             offset = narrow(offsets[low:high] - position[0])
-            rows = (column[low:high] for column in columns)
-            yield (number, Frame(source, position, following, arrived, oldest, sightings.exchanges, offset, *rows))
+            rows = {name: column[low:high] for name, column in columns.items()}
+            yield number, frame(position, following, offset=offset, **rows)
             position = following
 
 

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from geosim.scoring.arrays import Column
-from geosim.streams.model.frames import Frame, Position
+from geosim.streams.model.frames import NO_EPOCH, Frame, Position
 from geosim.streams.model.sightings import Verdict
 
 MOST_EXCHANGES = 200
@@ -26,17 +26,33 @@ def tally(by_exchange: dict[str, list[int]], names: list[str], exchange: Column,
 
 class Ledger(msgspec.Struct):
     marks: dict[str, Position] = {}
+    epochs: dict[str, int] = {}
+    """The leader epoch of the record before each mark."""
     skipped: dict[str, int] = {}
     """Offsets of a source that never came: Kafka dropped them before the wall read them."""
+    truncated: dict[str, int] = {}
+    """Offsets of a source that Kafka lost after they were read, and gave to other records."""
     counts: dict[int, dict[str, list[int]]] = {}
     """Events by slot of arrival, exchange and verdict."""
 
     def advance(self, frame: Frame) -> int:
-        """Moves the source's mark past a frame, and says how many of its first rows are a replay."""
-        mark = self.marks.get(frame.source, frame.start)
+        """Moves the source's mark past a frame, and says how many of its first rows are a replay.
+
+        When Kafka loses records, it gives their offsets to new ones, which have a later leader epoch.
+        So frames are in order of epoch first, and only then of offset.
+        """
+        source = frame.source
+        mark, epoch = self.marks.get(source, frame.start), self.epochs.get(source, NO_EPOCH)
+        if NO_EPOCH < frame.epoch < epoch:
+            return len(frame.kind)
+        if NO_EPOCH < epoch < frame.epoch and frame.start < mark:
+            self.truncated[source] = self.truncated.get(source, 0) + mark[0] - frame.start[0]
+            mark = frame.start
         if frame.start[0] > mark[0]:
-            self.skipped[frame.source] = self.skipped.get(frame.source, 0) + frame.start[0] - mark[0]
-        self.marks[frame.source] = max(mark, frame.end)
+            self.skipped[source] = self.skipped.get(source, 0) + frame.start[0] - mark[0]
+        if frame.end > mark or (frame.end == mark and frame.epoch != NO_EPOCH):
+            self.epochs[source] = frame.epoch
+        self.marks[source] = max(mark, frame.end)
         return frame.rows_before(mark)
 
     def count(self, label: Column, verdict: Column, labels: list[tuple[int, str]]) -> None:

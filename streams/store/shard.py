@@ -14,7 +14,7 @@ from geosim.scoring.guards import Limits
 from geosim.scoring.slots import Span
 from geosim.scoring.visits import Visits
 from geosim.streams.model import codec
-from geosim.streams.model.frames import KEPT, Frame, Kind
+from geosim.streams.model.frames import KEPT, NO_EPOCH, Frame, Kind
 from geosim.streams.model.refusals import Refusals
 from geosim.streams.runtime.clock import now_ms
 from geosim.streams.runtime.errors import UnavailableError
@@ -41,6 +41,8 @@ class Manifest(msgspec.Struct):
 
     offset: int = 0
     """The next offset of the shard's log."""
+    epoch: int = NO_EPOCH
+    """The leader epoch of the record before that offset, where the log is in Kafka and that is known."""
     changed: int = 0
     """That offset, as it was after the last frame with new rows."""
     newest: int = 0

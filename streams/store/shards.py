@@ -29,6 +29,7 @@ class ShardReport(msgspec.Struct):
     """The census is of the shard as it is now, and no refusal is waiting to become an erasure."""
     marks: dict[str, Position]
     skipped: dict[str, int]
+    truncated: dict[str, int]
     exchanges: dict[str, dict[str, int]]
 
 
@@ -108,7 +109,8 @@ class Shards:
         state.ledger.expire(self._span().first)
         settled = self.is_counted(shard) and not shard.has_unpublished_refusals
         ledger = state.ledger
-        return ShardReport(state.offset, state.census, settled, dict(ledger.marks), ledger.skipped, ledger.totals())
+        sources = dict(ledger.marks), ledger.skipped, ledger.truncated
+        return ShardReport(state.offset, state.census, settled, *sources, ledger.totals())
 
     def _ready(self, partition: int) -> Shard:
         if partition in self.recovering:

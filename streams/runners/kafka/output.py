@@ -14,7 +14,7 @@ import msgspec
 
 from geosim.streams.model.keys import parse_key
 from geosim.streams.runners.kafka.adapter.connection import Partition
-from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, retry_forever
+from geosim.streams.runners.kafka.adapter.reader import Fetched, LostRecordsError, Reader, retry_forever
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runtime.errors import GeosimError
 
@@ -76,7 +76,9 @@ class OwnOutput(Generic[T]):
         await asyncio.gather(*(self._write(Partition(self._topic, number), some) for number, some in messages.items()))
 
     async def _write(self, partition: Partition, messages: list[tuple[bytes, bytes | None]]) -> None:
-        start, end = await self._cluster.writer.write(partition, messages)
+        start, end, _ = await self._cluster.writer.write(partition, messages)
+        if 0 <= start < self._positions[partition]:
+            raise LostRecordsError(partition, self._positions[partition])
         if (start, end - start) == (self._positions[partition], len(messages)):
             self._positions[partition] = end  # Nobody else wrote, so there is nothing to read back.
 

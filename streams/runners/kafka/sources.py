@@ -14,10 +14,13 @@ def source_name(partition: Partition, topic_id: str) -> str:
 
 
 def losses(shards: Iterable[ShardReport]) -> Iterator[str]:
-    """A sentence for each way in which input was lost before it could be read."""
+    """A sentence for each way in which Kafka lost records."""
     ids: dict[str, set[str]] = {}
     skipped: dict[str, int] = {}
+    truncated: dict[str, int] = {}
     for shard in shards:
+        for source, count in shard.truncated.items():
+            truncated[source] = max(truncated.get(source, 0), count)
         for source in shard.marks:
             if source.startswith(f"{_SCHEME}/"):
                 _, topic, _, topic_id = source.split("/")
@@ -36,3 +39,9 @@ def losses(shards: Iterable[ShardReport]) -> Iterator[str]:
                 f"{count:,} offsets of the input topic {topic}, partition {number}, were never read: Kafka had "
                 "dropped them, or the group's offset was moved past them."
             )
+    for source, count in sorted(truncated.items()):
+        _, topic, number, _ = source.split("/")
+        yield (
+            f"Kafka lost {count:,} offsets of the topic {topic}, partition {number}, after they were read. They stay "
+            "counted, and so are the records that have taken their offsets."
+        )

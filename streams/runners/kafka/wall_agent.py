@@ -38,6 +38,8 @@ class _Note(msgspec.Struct):
     cluster: str
     topic_id: str
     malformed: int
+    epoch: int = frames.NO_EPOCH
+    """The leader epoch of the record before the offset."""
 
 
 class _SeedRequest(msgspec.Struct):
@@ -71,7 +73,8 @@ class WallAgent:
         starts = await retry_forever(self._starts)
         positions, ids = ({at.partition: at.end for at in starts}, {at.partition.topic: at.topic_id for at in starts})
         await submit(starts)  # Even an idle source gets a mark in every shard.
-        async with Reader(self._cluster.connection.access, positions, ids, renewable=True) as self._reader:
+        access, epochs = self._cluster.connection.access, {at.partition: at.epoch for at in starts}
+        async with Reader(access, positions, ids, epochs=epochs, renewable=True, rewind=True) as self._reader:
             while True:
                 if batch := await self._reader.read():
                     handled = await submit(batch)
@@ -86,6 +89,7 @@ class WallAgent:
             note = self._notes.get(partition)
             if note is None or note.topic_id != fetched.topic_id:
                 note = self._notes[partition] = self._new_note(fetched.topic_id)
+            note.epoch = fetched.epoch
             if partition.topic == cluster.topics.seeds:
                 rejects += await self._take_seeds(fetched)
             elif partition not in self.paused:
@@ -98,7 +102,7 @@ class WallAgent:
                 broken = sightings.offset[sightings.verdict == Verdict.MALFORMED]
                 rejects += [_reject(partition, offset) for offset in dict.fromkeys(broken.tolist())]
                 source, shards = source_name(partition, fetched.topic_id), cluster.settings.partitions
-                times = {"arrived": now // SLOT_MS, "oldest": cluster.oldest(sightings)}
+                times = {"arrived": now // SLOT_MS, "oldest": cluster.oldest(sightings), "epoch": fetched.epoch}
                 addressed.append(
                     frames.to_frames(sightings, source, fetched.start, fetched.end, shards=shards, **times)
                 )
@@ -143,7 +147,7 @@ class WallAgent:
             if (note.cluster, note.topic_id) != (new.cluster, new.topic_id):
                 offset, note = earliest[partition], new  # The group has outlived its cluster or the topic.
             self._notes[partition] = note
-            starts.append(Fetched(partition, topic_id, offset, offset))
+            starts.append(Fetched(partition, topic_id, offset, offset, epoch=note.epoch))
         return starts
 
     async def _take_seeds(self, fetched: Fetched) -> list[tuple[None, bytes]]:

@@ -8,6 +8,7 @@ import click
 
 from geosim.streams.model.limits import MOST_IDS
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.runtime.hooks import load_hook
 from geosim.streams.ui.cli.options import Given, either, require
 
 if TYPE_CHECKING:
@@ -107,7 +108,8 @@ def cluster_options(given: Given) -> "ClusterOptions":
     files = [given[f"tls_{name}"] for name in ("ca", "cert", "key", "key_password")]
     tls = Tls(*files) if given["tls"] or any(files) else None
     login = given["sasl_mechanism"], given["sasl_username"], given["sasl_password"]
-    access = Access(given["broker"], *login, tls, given["replication_factor"])
+    hook = given["sasl_token_hook"] and load_hook(given["sasl_token_hook"], "--sasl-token-hook", "token hook")
+    access = Access(given["broker"], *login, tls, given["replication_factor"], hook)
     shared = given["partitions"], given["window"], given_limits(given)
     return ClusterOptions(access, topics(given), Secret(given["secret"]), wall_settings(given), *shared)
 

@@ -11,6 +11,7 @@ from geosim.streams.runtime.environment import read_secret
 F = TypeVar("F", bound=Callable[..., Any])
 Given = dict[str, Any]
 PATH = click.Path(path_type=Path)
+_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
 
 
 def option(flag: str, *name: str, **details: Any) -> Callable[[F], F]:
@@ -64,9 +65,10 @@ kafka = several(
     option("--broker", metavar="HOST:PORT", help="Kafka brokers, with commas between."),
     prefix,
     partitions,
-    option("--sasl-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
+    option("--sasl-mechanism", type=click.Choice(_MECHANISMS), default="PLAIN"),
     option("--sasl-username"),
     secret_option("--sasl-password", help="Prefer GEOSIM_SASL_PASSWORD."),
+    option("--sasl-token-hook", metavar="MODULE:FUNCTION", help="Gives a token for each login. Implies OAUTHBEARER."),
     option("--tls", is_flag=True, help="Reach the brokers over TLS. Each of the next options implies it."),
     option("--tls-ca", type=PATH, help="The authorities to trust, as PEM.  [default: the system's]"),
     option("--tls-cert", type=PATH, help="This client's certificate, as PEM, for mutual TLS."),

@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from geosim.streams.runners.kafka.adapter.connection import Access, check
-from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.runtime.errors import GeosimError, UnavailableError
 
 
 async def create_topic(access: Access, name: str, partitions: int, config: Mapping[str, str]) -> None:
@@ -45,5 +45,7 @@ async def _admin(access: Access) -> AsyncIterator[Any]:
     try:
         await admin.start()
         yield admin
+    except errors.KafkaError as error:
+        raise UnavailableError(f"Kafka did not answer a request about topics ({type(error).__name__}).") from None
     finally:
         await admin.close()

@@ -1,59 +1,43 @@
 """Reads whole fetches from given offsets. The caller owns the offsets; nothing here resets one silently."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
-from aiokafka import errors
-
-from geosim.streams.runners.kafka.adapter.connection import READ_COMMITTED, Access, Connection, Partition, Topic, check
-from geosim.streams.runners.kafka.adapter.records import Batches
-from geosim.streams.runners.kafka.adapter.wire import FetchRequest, unpack
+from geosim.streams.model.frames import NO_EPOCH
+from geosim.streams.runners.kafka.adapter.connection import Access, Connection, Leader, Partition, Topic
+from geosim.streams.runners.kafka.adapter.fetcher import Cursor, Fetched, Fetcher, LastRead, LostRecordsError, Outcome
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 from geosim.streams.runtime.logs import log
+from geosim.streams.runtime.stalls import Stall
 
-PARTITION_BYTES = 7 << 20
-FETCH_BYTES = 28 << 20
-"""Large fetches clear a backlog sooner, and this much still comes from the heap (see `streams.runtime.tuning`)."""
+__all__ = ["Fetched", "LostRecordsError", "Reader", "retry_forever"]
+
 RETRY_SECONDS = 0.25
+REFRESH_SECONDS = 3
+"""How often leaders are looked up while all seems well: a leader that is cut off answers that nothing is new."""
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Fetched:
-    """All the committed records of a partition from `start` up to `end`.
-
-    It starts after the previous one's end only where Kafka had dropped the records between.
-    """
-
-    partition: Partition
-    topic_id: str
-    start: int
-    end: int
-    records: Batches = field(default_factory=Batches)
-    written: int = 0
-    """The last record's timestamp."""
-
-
 async def retry_forever(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Tries until Kafka answers, and logs the first failure."""
-    logged = False
-    while True:
-        try:
-            return await attempt()
-        except UnavailableError as error:
-            if not logged:
-                log.warning("%s Trying again.", error)
-            logged = True
-        await asyncio.sleep(RETRY_SECONDS)
+    """Tries until Kafka answers."""
+    with Stall("kafka") as stall:
+        while True:
+            try:
+                return await attempt()
+            except UnavailableError as error:
+                stall.begin(str(error))
+            await asyncio.sleep(RETRY_SECONDS)
 
 
 class Reader:
     """`positions` may be changed between reads. `ids` are those of the topics that the positions are in.
 
     A topic that is deleted and made again is an error, or with `renewable` is read from its start.
+    A partition that has lost records that were read is a `LostRecordsError`, or with `rewind` is read from
+    where its log differs. To notice a loss from before, give each position's `Fetched.epoch` in `epochs`.
     """
 
     def __init__(
@@ -62,27 +46,33 @@ class Reader:
         positions: dict[Partition, int],
         ids: Mapping[str, str],
         *,
+        epochs: Mapping[Partition, int] | None = None,
         wait_ms: int = 2000,
         renewable: bool = False,
+        rewind: bool = False,
     ) -> None:
         self.positions = positions
+        self._last = {partition: LastRead(positions[partition], epoch) for partition, epoch in (epochs or {}).items()}
         self._ends: dict[Partition, int] = {}
         self._ids = dict(ids)
-        self._wait_ms = wait_ms
-        self._renewable = renewable
+        self._wait_ms, self._renewable, self._rewind = wait_ms, renewable, rewind
         self._connection = Connection(access)
-        self._topics: dict[str, Topic] = {}
-        self._fetches: dict[int, asyncio.Task[list[Fetched]]] = {}
-        self._turn = 0
+        self._leaders: dict[Partition, Leader] = {}
+        self._refresh_at = 0.0
+        self._fetchers: dict[int, Fetcher] = {}
+        self._fetches: dict[int, tuple[dict[Partition, Cursor], asyncio.Task[dict[Partition, Outcome]]]] = {}
+        self._problems: dict[Partition, str] = {}
+        self._stall = Stall("kafka")
 
     async def __aenter__(self) -> Self:
-        await retry_forever(self._connection.__aenter__)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for fetch in self._fetches.values():
-            fetch.cancel()
-        await asyncio.gather(*self._fetches.values(), return_exceptions=True)
+        self._stall.end()
+        tasks = [task for _, task in self._fetches.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
         await self._connection.__aexit__()
 
     @property
@@ -91,91 +81,100 @@ class Reader:
         return sum(max(0, self._ends.get(partition, 0) - at) for partition, at in self.positions.items())
 
     async def read(self) -> list[Fetched]:
-        """What the first broker to answer has, which may be nothing. An outage is waited out."""
-        return await retry_forever(self._read)
+        """What the first broker to answer has. That is nothing while a topic is quiet, or Kafka is out."""
+        if time.monotonic() >= self._refresh_at:
+            await self._refresh()
+        self._start_fetches()
+        problem = next((self._problems[partition] for partition in self.positions if partition in self._problems), None)
+        if problem:
+            self._stall.begin(problem)
+        else:
+            self._stall.end()
 
-    async def _read(self) -> list[Fetched]:
-        by_leader = self._by_leader()
-        if sum(map(len, by_leader.values())) < len(self.positions):
-            self._learn(await self._connection.describe(self._ids))
-            by_leader = self._by_leader()
-        for node, asked in by_leader.items():
-            if node not in self._fetches:
-                self._fetches[node] = asyncio.create_task(self._fetch(node, asked, dict(self._ids)))
+        patience = max(0, self._refresh_at - time.monotonic())
         if not self._fetches:
-            await asyncio.sleep(RETRY_SECONDS)
+            await asyncio.sleep(min(patience, RETRY_SECONDS))
             return []
-        await asyncio.wait(self._fetches.values(), return_when=asyncio.FIRST_COMPLETED)
-        node = next(node for node, fetch in self._fetches.items() if fetch.done())
+        tasks = [task for _, task in self._fetches.values()]
+        await asyncio.wait(tasks, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+        for node, (cursors, task) in self._fetches.items():
+            if task.done():
+                del self._fetches[node]
+                taken = (self._take(at, cursors[at], outcome) for at, outcome in task.result().items())
+                return [fetched for fetched in taken if fetched]
+        return []
+
+    async def _refresh(self) -> None:
         try:
-            fetched = self._fetches.pop(node).result()
-        except UnavailableError:
-            self._topics = {}
-            raise
-        # A position that moved while its fetch was under way makes that fetch void.
-        fetched = [
-            one
-            for one in fetched
-            if one.topic_id == self._ids[one.partition.topic] and self._follows(one, self.positions.get(one.partition))
-        ]
-        self.positions.update({one.partition: one.end for one in fetched})
-        return fetched
-
-    @staticmethod
-    def _follows(fetched: Fetched, position: int | None) -> bool:
-        jump = fetched.start == fetched.end
-        return position is not None and (position < fetched.start if jump else position == fetched.start)
-
-    def _by_leader(self) -> dict[int, dict[Partition, int]]:
-        by_leader: dict[int, dict[Partition, int]] = {}
-        for partition, position in self.positions.items():
-            topic = self._topics.get(partition.topic)
-            if topic and (leader := topic.leaders.get(partition.number, -1)) >= 0:
-                by_leader.setdefault(leader, {})[partition] = position
-        return by_leader
-
-    def _learn(self, topics: dict[str, Topic]) -> None:
-        self._topics = topics
+            topics = await self._connection.describe(self._ids)
+        except UnavailableError as error:
+            for partition in self.positions:
+                self._set_aside(partition, str(error))
+            self._refresh_at = time.monotonic() + RETRY_SECONDS
+            return
+        self._refresh_at = time.monotonic() + REFRESH_SECONDS
+        self._leaders = {}
         for name, topic in topics.items():
-            if topic.id != self._ids[name]:
-                if not self._renewable:
-                    raise GeosimError(f"The topic {name} was deleted and made again, and what it held is lost.")
-                self._ids[name] = topic.id
-                self.positions.update({partition: 0 for partition in self.positions if partition.topic == name})
+            self._learn(name, topic)
+        for partition in self.positions.keys() - self._leaders.keys():
+            if partition.topic in topics:
+                self._set_aside(partition, f"Kafka has no leader for {partition}.")
+            else:
+                self._set_aside(partition, f"The topic {partition.topic} is missing.")
 
-    async def _fetch(self, node: int, asked: dict[Partition, int], ids: dict[str, str]) -> list[Fetched]:
-        partitions = list(asked)
-        # The broker fills a fetch in the order asked, so the partitions take turns at the front.
-        self._turn += FETCH_BYTES // PARTITION_BYTES + 1
-        first = self._turn % len(partitions)
-        wanted = [(p.topic, [(p.number, asked[p], PARTITION_BYTES)]) for p in partitions[first:] + partitions[:first]]
-        response = await self._connection.ask(node, FetchRequest(self._wait_ms, 1, FETCH_BYTES, READ_COMMITTED, wanted))
-        # A fetch names its topics. Only if their ids still stand after it are these the records we meant.
-        self._learn(await self._connection.describe(self._ids, node))
+    def _learn(self, name: str, topic: Topic) -> None:
+        if topic.id != self._ids[name]:
+            if not self._renewable:
+                raise GeosimError(f"The topic {name} was deleted and made again, and what it held is lost.")
+            self._ids[name] = topic.id
+            for partition in [partition for partition in self.positions if partition.topic == name]:
+                self.positions[partition], self._last[partition] = 0, LastRead()
+        for number, leader in topic.leaders.items():
+            partition = Partition(name, number)
+            stale = NO_EPOCH < leader.epoch < self._last.get(partition, LastRead()).epoch
+            if leader.node >= 0 and not stale:
+                self._leaders[partition] = leader
 
-        fetched = []
-        for name, answers in response.topics:
-            if name not in self._topics or self._topics[name].id != ids[name]:
-                continue
-            for number, code, _, stable, _, aborted, *_, data in answers:
-                partition = Partition(name, number)
-                if code == errors.OffsetOutOfRangeError.errno:
-                    start = await self._earliest_after(partition, asked[partition])
-                    fetched.append(Fetched(partition, ids[name], start, start))
-                    continue
-                check(code, name)
-                records, end, written = unpack(data, asked[partition], aborted)
-                self._ends[partition] = stable
-                if end > asked[partition]:
-                    fetched.append(Fetched(partition, ids[name], asked[partition], end, records, written))
-        return fetched
+    def _set_aside(self, partition: Partition, problem: str) -> None:
+        """Until the leaders are looked up again, which will be soon."""
+        self._leaders.pop(partition, None)
+        self._problems[partition] = problem
+        self._refresh_at = min(self._refresh_at, time.monotonic() + RETRY_SECONDS)
 
-    async def _earliest_after(self, partition: Partition, position: int) -> int:
-        topic = self._topics[partition.topic]
-        earliest = (await self._connection.offsets({partition.topic: topic}, earliest=True))[partition]
-        if earliest <= position:
-            raise GeosimError(
-                f"Partition {partition.number} of {partition.topic} ends before offset {position}, which had been "
-                "read: Kafka has lost records that it acknowledged."
-            )
-        return earliest
+    def _cursor(self, partition: Partition) -> Cursor | None:
+        if partition not in self.positions or partition not in self._leaders:
+            return None
+        position, last = self.positions[partition], self._last.get(partition, LastRead())
+        if position < last.end:  # The caller has moved it back.
+            last = LastRead()
+        return Cursor(self._ids[partition.topic], self._leaders[partition], position, last)
+
+    def _start_fetches(self) -> None:
+        by_node: dict[int, dict[Partition, Cursor]] = {}
+        for partition in self.positions:
+            if (cursor := self._cursor(partition)) and cursor.leader.node not in self._fetches:
+                by_node.setdefault(cursor.leader.node, {})[partition] = cursor
+        for node, cursors in by_node.items():
+            if node not in self._fetchers:
+                self._fetchers[node] = Fetcher(self._connection, node, self._wait_ms, self._ends)
+            self._fetches[node] = cursors, asyncio.create_task(self._fetchers[node].fetch(cursors))
+
+    def _take(self, partition: Partition, cursor: Cursor, outcome: Outcome) -> Fetched | None:
+        """Moves a position past its fetch, and gives the fetch unless it is empty."""
+        if cursor != self._cursor(partition):  # The position, the leader or the topic changed meanwhile.
+            return None
+        if isinstance(outcome, UnavailableError):
+            self._set_aside(partition, str(outcome))
+            return None
+        self._problems.pop(partition, None)
+        if outcome.lost:
+            loss = LostRecordsError(partition, cursor.last.end)
+            if not self._rewind:
+                raise loss
+            log.warning("%s Reading goes on from offset %d.", loss, outcome.end)
+        elif outcome.end == cursor.position:
+            self._last[partition] = cursor.last._replace(checked_at=cursor.leader.epoch)
+            return None
+        self.positions[partition] = outcome.end
+        self._last[partition] = LastRead(outcome.end, outcome.epoch, cursor.leader.epoch)
+        return outcome

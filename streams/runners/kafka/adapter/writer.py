@@ -5,13 +5,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from aiokafka import AIOKafkaProducer, errors
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
 from geosim.streams.runners.kafka.adapter.connection import Access, Partition, check
-from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.runtime.clock import Clock, now_ms
+from geosim.streams.runtime.errors import GeosimError, UnavailableError
+from geosim.streams.runtime.stalls import Stall
 
 BATCH_BYTES = 950_000
 DEADLINE_SECONDS = 300
+RETRY_SECONDS = 0.25
+
+_SEQUENCE_ERRORS = (errors.OutOfOrderSequenceNumber, errors.UnknownProducerId, errors.ProducerFenced)
+_PASSING_ERRORS = (*_SEQUENCE_ERRORS, errors.KafkaTimeoutError, errors.ProducerClosed, errors.UnknownError)
+"""With those that aiokafka calls retriable, the errors that a new producer may not meet."""
+
+Message = tuple[bytes | None, bytes | None]
 
 
 class Written(NamedTuple):
@@ -19,52 +28,104 @@ class Written(NamedTuple):
 
     start: int
     end: int
+    timestamp: int
+    """The last batch's, from the broker's clock, if the topic has LogAppendTime. Otherwise -1."""
 
 
 class Writer:
+    """aiokafka gives a batch up after 15 s without a leader, which leaves a gap in its producer's sequence.
+
+    The batch then goes again from a new producer, and so may be written twice. Every reader drops such repeats.
+    """
+
     def __init__(self, access: Access) -> None:
-        self._producer = AIOKafkaProducer(
-            **access.options(), acks="all", enable_idempotence=True, max_batch_size=BATCH_BYTES
-        )
+        self.clock: Clock = now_ms
+        """Gives the records' timestamps."""
+        self._access = access
+        self._producer: Any = None
+        self._starting = asyncio.Lock()
+        self._stopping: set[asyncio.Task[None]] = set()
         self._turns: defaultdict[Partition, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.failure: GeosimError | None = None
-        """After a refused write the producer's sequence has a gap, so it is of no more use."""
+        """Why a write was given up. Its caller may be a view, but it must end the worker."""
 
     async def __aenter__(self) -> Self:
         try:
-            await self._producer.start()
-        except errors.ClusterAuthorizationFailedError:
+            await self._started()
+        except errors.KafkaError as error:
             await self.__aexit__()
-            raise GeosimError("This Kafka user may not write: `geosim topics` lists the ACLs it needs.") from None
+            if isinstance(error, errors.ClusterAuthorizationFailedError):
+                raise GeosimError("This Kafka user may not write: `geosim topics` lists the ACLs it needs.") from None
+            raise UnavailableError(f"Kafka does not take a new producer ({type(error).__name__}).") from None
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        # Stopping would wait for unacknowledged batches, which whoever wrote them has given up on.
-        stopping = asyncio.ensure_future(self._producer.stop())
-        await asyncio.wait([stopping], timeout=2)
-        stopping.cancel()
+        self._retire(self._producer)
+        if self._stopping:
+            # Stopping would wait for unacknowledged batches, which whoever wrote them has given up on.
+            await asyncio.wait(self._stopping, timeout=2)
+        for stopping in self._stopping:
+            stopping.cancel()
 
-    async def write(self, partition: Partition, messages: Sequence[tuple[bytes | None, bytes | None]]) -> Written:
+    async def write(self, partition: Partition, messages: Sequence[Message]) -> Written:
         """A batch goes only after the one before it is acknowledged, so a failure leaves no hole."""
-        written = []
+        written, taken = [], 0
         async with self._turns[partition]:
-            batch = self._producer.create_batch()
-            for key, value in messages:
-                if batch.append(key=key, value=value, timestamp=None) is None:
-                    written.append(await self._send(partition, batch))
-                    batch = self._producer.create_batch()
-                    batch.append(key=key, value=value, timestamp=None)
-            written.append(await self._send(partition, batch))
-        return Written(written[0].start, written[-1].end)
+            while taken < len(messages):
+                written.append(await self._send(partition, messages[taken:]))
+                taken += written[-1].end - written[-1].start
+        return Written(written[0].start, written[-1].end, written[-1].timestamp)
 
-    async def _send(self, partition: Partition, batch: Any) -> Written:
+    async def _send(self, partition: Partition, messages: Sequence[Message]) -> Written:
+        """Sends as many of the first messages as fit in one batch."""
         try:
-            async with asyncio.timeout(DEADLINE_SECONDS):  # An idempotent producer retries for ever.
-                sent = await self._producer.send_batch(batch, partition.topic, partition=partition.number)
-                offset = (await sent).offset
+            with Stall("kafka") as stall:
+                stall.begin(f"Kafka has not acknowledged a write to {partition.topic}: see its leaders and replicas.")
+                async with asyncio.timeout(DEADLINE_SECONDS):
+                    while (written := await self._attempt(partition, messages)) is None:
+                        await asyncio.sleep(RETRY_SECONDS)
+                    return written
         except (errors.KafkaError, TimeoutError) as error:
             self.failure = GeosimError(f"Kafka did not take a write to {partition.topic} ({type(error).__name__}).")
             if isinstance(error, errors.TopicAuthorizationFailedError):
                 check(error.errno, partition.topic)
             raise self.failure from None
-        return Written(offset, offset + batch.record_count())
+
+    async def _attempt(self, partition: Partition, messages: Sequence[Message]) -> Written | None:
+        producer = None
+        try:
+            producer = await self._started()
+            if producer.client.cluster.leader_for_partition(TopicPartition(*partition)) == -1:
+                await producer.client.force_metadata_update()  # Given the batch, it would ask without a pause.
+                return None
+            batch, now = producer.create_batch(), self.clock()
+            for key, value in messages:
+                if batch.append(key=key, value=value, timestamp=now) is None:
+                    break
+            sent = await (await producer.send_batch(batch, partition.topic, partition=partition.number))
+        except errors.KafkaError as error:
+            self._retire(producer)
+            if error.retriable or isinstance(error, _PASSING_ERRORS):
+                return None
+            raise
+        return Written(sent.offset, sent.offset + batch.record_count(), sent.timestamp)
+
+    async def _started(self) -> Any:
+        async with self._starting:
+            if self._producer is None:
+                options = {"acks": "all", "enable_idempotence": True, "max_batch_size": BATCH_BYTES}
+                producer = AIOKafkaProducer(**self._access.options(), **options)
+                try:
+                    await producer.start()
+                except BaseException:
+                    await producer.stop()
+                    raise
+                self._producer = producer
+            return self._producer
+
+    def _retire(self, producer: Any) -> None:
+        """Its other batches are still acknowledged or refused before it stops."""
+        if producer is not None and producer is self._producer:
+            self._producer = None
+            self._stopping.add(stopping := asyncio.create_task(producer.stop()))
+            stopping.add_done_callback(self._stopping.discard)
