@@ -9,7 +9,7 @@ from geosim.scoring import experiment
 from geosim.scoring.arrays import among, distinct
 from geosim.streams.analysis.traffic import Traffic
 from geosim.streams.runtime.tasks import run_without_loop
-from geosim.streams.service.campaigns import score
+from geosim.streams.service.scored import whole_lists
 from tests.naive import SECRET
 
 TRIALS = 2000
@@ -22,7 +22,7 @@ def design(tmp_path_factory):
     with geosim.open(tmp_path_factory.mktemp("store"), secret=SECRET) as store:
         store.ingest(pa.table({"device_id": batch.device, "ip": batch.ip, "ts": batch.ts}))
         store.seed("c", traffic.device_ids(1500), top=20)
-        scored = run_without_loop(score(store._engine, "c"))
+        scored = run_without_loop(whole_lists(store._engine, "c", 100_000))
     return experiment.neighbourhoods(scored.seeds, scored.lists)
 
 
