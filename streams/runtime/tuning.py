@@ -4,10 +4,13 @@ import ctypes
 import gc
 import platform
 
+from geosim.streams.runtime import open_files
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_process() -> None:
+    open_files.raise_limit()
     # A batch is tens of thousands of objects that die together, by reference count. Looking for cycles
     # among them took a fifth of a worker's time.
     gc.freeze()

@@ -18,6 +18,7 @@ MOST_RECORDS = 20_000
 _PREFIX, _REST = struct.Struct(">qiibI").unpack_from, struct.Struct(">hiqqq6xi").unpack_from
 _TRANSACTIONAL, _CONTROL = 16, 32
 _LENGTH_FROM, _CHECKED_FROM = 12, 21
+_LEAST_LENGTH, _LEAST_OLD_LENGTH = 49, 14
 
 
 def unpack(
@@ -35,6 +36,8 @@ def unpack(
     end, stop, written, epoch = position, 0, 0, NO_EPOCH
     while end - position < MOST_RECORDS and stop + _CHECKED_FROM <= len(data):
         start, (base, length, batch_epoch, magic, checksum) = stop, _PREFIX(fetched, stop)
+        if length < (_LEAST_LENGTH if magic == 2 else _LEAST_OLD_LENGTH):
+            raise GeosimError(f"Kafka sent a record batch that is shorter than its header, at offset {end}.")
         if (stop := start + _LENGTH_FROM + length) > len(data):
             break
         batch_epoch = batch_epoch if magic == 2 else NO_EPOCH

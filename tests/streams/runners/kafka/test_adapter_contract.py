@@ -64,6 +64,18 @@ def test_a_wrong_checksum_is_refused_and_a_cut_off_batch_left_for_later():
     assert unpack(batch + batch[:-1], 0, None)[1] == 1
     with pytest.raises(GeosimError, match="checksum"):
         unpack(batch.replace(b"value", b"vague"), 0, None)
+    with pytest.raises(GeosimError, match="shorter than its header"):
+        unpack(batch[:8] + (-12).to_bytes(4, signed=True) + batch[12:], 0, None)
+
+
+def test_unpacking_stops_where_the_leader_epoch_changes():
+    builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1000)
+    builder.append(0, 1, None, b"value", [])
+    batch = bytes(builder.build())
+    batches = [
+        offset.to_bytes(8) + batch[8:12] + epoch.to_bytes(4) + batch[16:] for offset, epoch in enumerate([3, 3, 5])
+    ]
+    assert unpack(b"".join(batches), 0, None)[1:] == (2, 1, 3)
 
 
 def test_an_agent_takes_batches_in_order_and_its_failure_is_raised():
