@@ -7,9 +7,12 @@ import signal
 import subprocess
 import sys
 import time
+import urllib.request
 import uuid
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
@@ -59,11 +62,18 @@ def until(condition, what, seconds=PATIENCE):
     raise AssertionError(f"Waited in vain for {what}.")
 
 
+class Held(NamedTuple):
+    owned: set
+    held: set
+    recovering: set
+
+
 class Worker:
     def __init__(self, cluster, name, arguments, program, env):
         self.port, self.data, self.log = free_port(), cluster.folder / name, cluster.folder / f"{name}.log"
         self.url = f"http://127.0.0.1:{self.port}"
         self.client = geosim.connect(self.url, token=env.get("GEOSIM_TOKEN"))
+        self._token = env.get("GEOSIM_TOKEN")
         self._command = [*program, *map(str, cluster.worker_arguments(name, *arguments, port=self.port))]
         self._env = environment(GEOSIM_SECRET=SECRET) | env
         self.start()
@@ -75,6 +85,16 @@ class Worker:
     @property
     def alive(self):
         return self.process.poll() is None
+
+    def get(self, path):
+        request = urllib.request.Request(
+            self.url + path, headers={"Authorization": f"Bearer {self._token}"} if self._token else {}
+        )
+        try:
+            with urllib.request.urlopen(request, timeout=PATIENCE) as response:
+                return response.read().decode()
+        except OSError as error:
+            raise geosim.UnavailableError(str(error)) from None
 
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
@@ -129,10 +149,29 @@ class Cluster:
 
         return msgspec.to_builtins(until(status, "the lag to reach 0"))
 
+    def placement(self):
+        """Each worker's shards, by its address."""
+        found = {}
+        for one in json.loads(next(one for one in self.workers if one.alive).get("/api/overview"))["workers"]:
+            copies = one["shards"] + one["standbys"]
+            parts = one["shards"], copies, [copy for copy in copies if copy["recovering"]]
+            found[one["worker"]] = Held(*({copy["shard"] for copy in part} for part in parts))
+        return found
+
     def shared_among(self, count):
+        """Waits until that many workers have caught up and own equal shares."""
+
         def shared():
             lines = [re.findall(r"one of (\d+) workers", one.log.read_text())[-1:] for one in self.workers if one.alive]
-            return lines == [[str(count)]] * count
+            if lines != [[str(count)]] * count:
+                return False
+            placement = self.placement().values()
+            owned = [len(one.owned) for one in placement]
+            copies = Counter(shard for one in placement for shard in one.held)
+            # While a worker is awaited, some shards have one copy, and so no choice of owner.
+            is_even = max(owned) - min(owned) <= 1 or {*copies.values()} == {1, 2}
+            is_whole = len(owned) == count and sum(owned) == len(copies) and max(copies.values()) <= 2
+            return is_whole and is_even and not any(one.recovering for one in placement)
 
         until(shared, f"{count} workers to share the partitions")
 

@@ -69,10 +69,11 @@ class FaultRun:
         assert {name: status[name] for name in truth.totals} == truth.totals
         self.cluster.check_updates(truth, self.campaigns)
         members = {}
-        for name, update in self.cluster.latest("neighbours").items():
+        for name, update in (lists := self.cluster.latest("neighbours")).items():
             for one in update["neighbours"]:
                 member = f"{name.split('/')[0]}/{one['device']}"
-                members[member] = max(members.get(member, 0), one["strength"])
+                if member not in lists:  # A seed is no member.
+                    members[member] = max(members.get(member, 0), one["strength"])
         assert {name: one["strength"] for name, one in self.cluster.latest("audience").items() if one} == members
 
     @contextmanager

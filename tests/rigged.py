@@ -75,6 +75,10 @@ def main():
     if os.environ.get("RIG_SMALL"):
         shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 4000, 64, 1000
         shard.DEAD_ROWS, documents.BLOCKS_AT_ONCE = 0, 1
+    if os.environ.get("RIG_SMALL") and "worker" in sys.argv:
+        from geosim.streams.runners.kafka.assignment import membership
+
+        membership.ABSENCE_SECONDS = 5
     if seconds := os.environ.get("RIG_ROLL"):
         from geosim.streams.runners.kafka import worker
 

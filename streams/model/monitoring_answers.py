@@ -55,6 +55,8 @@ class Vitals(Struct):
     """The same for each of the last whole seconds, oldest first."""
     verdicts: dict[str, dict[str, int]] = {}
     """Events by exchange and the wall's verdict."""
+    standbys: list[ShardVitals] = []
+    """Its copies of shards that other workers own. They are not among `shards`, so sums count a shard once."""
 
 
 class Overview(Struct):

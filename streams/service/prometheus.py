@@ -18,7 +18,6 @@ _SHARD_SUMS = {
     "crowded_locations": "Locations with too many devices to link any.",
     "over_limit_devices": "Devices with too many locations to be linked.",
     "stored_rows": "Rows on disk.",
-    "disk_bytes": "The size of this process's shards.",
 }
 
 
@@ -42,7 +41,7 @@ def _counters(vitals: Vitals) -> Iterator[Metric]:
             if verdict < Verdict.LATE:
                 events.add_metric([exchange, verdict.label], counts.get(verdict.label, 0))
     yield events
-    yield CounterMetricFamily("geosim_rows", "Rows applied to shards, replays too.", vitals.totals["aggregation"])
+    yield CounterMetricFamily("geosim_rows", "Rows applied to owned shards, replays too.", vitals.totals["aggregation"])
     yield CounterMetricFamily("geosim_updates", "Neighbour updates and tombstones published.", vitals.totals["scoring"])
 
 
@@ -52,7 +51,7 @@ def _gauges(node: Node, vitals: Vitals, ready: bool) -> Iterator[Metric]:
         lags.add_metric(partition.split("/"), lag)
     yield lags
 
-    shards, control, now = vitals.shards, node.control, now_ms()
+    shards, standbys, control, now = vitals.shards, vitals.standbys, node.control, now_ms()
     unsaved_ms = max((now - shard.saved_at for shard in shards if shard.unsaved_rows), default=0)
     seeds = sum(len(control.seeds(campaign)) for campaign in control.campaigns)
     figures = [
@@ -60,9 +59,13 @@ def _gauges(node: Node, vitals: Vitals, ready: bool) -> Iterator[Metric]:
         ("kafka_unreachable", "1 if Kafka did not answer during this scrape.", vitals.problem == NO_KAFKA),
         ("paused_partitions", "Input partitions that are paused, as all their records were malformed.", vitals.paused),
         ("partitions", "Shards in the whole cluster.", node.settings.partitions),
-        ("shards", "Shards that this process holds.", len(shards)),
+        ("shards", "Shards that this process owns.", len(shards)),
         ("recovering_shards", "Those of them that are being replayed.", sum(one.recovering for one in shards)),
         ("shard_lag_batches", "Batches that they have yet to apply.", sum(one.behind for one in shards)),
+        ("standby_shards", "Copies that it holds of other workers' shards.", len(standbys)),
+        ("recovering_standbys", "Those of them that have not caught up.", sum(one.recovering for one in standbys)),
+        ("standby_lag_batches", "Batches that its standbys have yet to apply.", sum(one.behind for one in standbys)),
+        ("disk_bytes", "The size of its shards and standbys.", sum(one.disk_bytes for one in shards + standbys)),
         ("checkpoint_age_seconds", "Of the oldest checkpoint that has rows after it.", unsaved_ms / 1000),
         ("seeds", "Listed seeds in the whole cluster.", seeds),
         ("forgotten_keys", "Erased keys in the whole cluster.", len(control.erasures.forgotten)),

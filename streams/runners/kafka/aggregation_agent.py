@@ -2,53 +2,43 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
 
 from geosim.streams.model import codec
 from geosim.streams.model.frames import Frame
 from geosim.streams.runners.kafka.adapter.agent import Submit
 from geosim.streams.runners.kafka.adapter.connection import Partition
-from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, retry_forever
+from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader
 from geosim.streams.runners.kafka.cluster import Cluster
+from geosim.streams.runners.kafka.copies import Copies
 from geosim.streams.runners.kafka.throttle import TICK_SECONDS, Throttle
 from geosim.streams.runtime.clock import DAY_MS
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.store.disk.folder import Folder
 from geosim.streams.store.shard import Shard
-from geosim.streams.store.shards import Shards
 
 CHECKPOINT_SECONDS = 30
 RECOUNT_SECONDS = 60
 """While input never pauses, `n` trails by at most this, or by a tenth of the visits."""
 PAUSE_SECONDS = 0.1
 """Input has paused once nothing has come for so long."""
-KEEP_UNASSIGNED_SECONDS = 3600
 BACKLOG_FRAMES = 200
 
 
 class AggregationAgent:
-    def __init__(
-        self, cluster: Cluster, folder: Folder, shards: Shards, partitions: Iterable[int], news: asyncio.Event
-    ) -> None:
-        """A shard that stays with this worker through a rebalance keeps its memory and goes on."""
+    def __init__(self, cluster: Cluster, copies: Copies, news: asyncio.Event) -> None:
         self._cluster = cluster
-        self._folder = folder
-        self._shards = shards
+        self._copies = copies
+        self._shards = copies.shards
         self._news = news
         self._reader: Reader | None = None
-        self._ends: dict[Partition, int] = {}
         self._applied_at = self._saved_at = time.monotonic()
         self._recounts = Throttle(share=0.03)
-        for partition in shards.held.keys() - partitions:
-            shards.release(partition)
-            folder.shard(partition).touch()
-        for partition in set(partitions) - shards.held.keys():
-            shards.held[partition] = Shard(folder.shard(partition))
-            shards.recovering.add(partition)
 
     @property
     def backlog(self) -> bool:
-        return self._reader is not None and self._reader.behind > BACKLOG_FRAMES
+        """A standby that warms up is no reason for updates to wait."""
+        if self._reader is None or self._shards.recovering - self._copies.owned:
+            return False
+        return self._reader.behind > BACKLOG_FRAMES
 
     @property
     def paused(self) -> bool:
@@ -63,7 +53,6 @@ class AggregationAgent:
         if not self._shards.held:
             return
         cluster, rows = self._cluster, self._cluster.topics.rows
-        self._ends = await retry_forever(lambda: cluster.connection.ends([rows]))
         positions = {Partition(rows, number): shard.state.offset for number, shard in self._shards.held.items()}
         async with Reader(cluster.connection.access, positions, {rows: cluster.ids[rows]}) as self._reader:
             while True:
@@ -83,7 +72,8 @@ class AggregationAgent:
             for record in fetched.records:
                 frame = codec.decode(record.value, Frame, f"A frame in {fetched.partition.topic}")
                 self._shards.apply(fetched.partition.number, frame, record.offset)
-                self._cluster.meter.add("aggregation", len(frame.kind))
+                if fetched.partition.number in self._copies.owned:
+                    self._cluster.meter.add("aggregation", len(frame.kind))
             state.offset = fetched.end
         self._applied_at = time.monotonic()
         self._news.set()
@@ -92,7 +82,8 @@ class AggregationAgent:
         """Recounts and merges, one at a time, and checkpoints."""
         while True:
             await asyncio.sleep(self._idle_seconds or TICK_SECONDS)
-            await self._finish_recoveries()
+            if await self._copies.finish_recoveries():
+                self._news.set()
             if self._recount_is_due():
                 await self._recount()
             if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
@@ -102,14 +93,6 @@ class AggregationAgent:
                 began = time.monotonic()
                 await self._shards.merge(shard)
                 await self._yield_to_input(began)
-
-    async def _finish_recoveries(self) -> None:
-        for number in list(self._shards.recovering):
-            shard, end = (self._shards.held[number], self._ends.get(Partition(self._cluster.topics.rows, number)))
-            if end is not None and shard.state.offset >= end:
-                await self._shards.recount(shard)
-                self._shards.recovering.remove(number)
-                self._news.set()
 
     def _stale(self) -> list[Shard]:
         shards = self._shards
@@ -149,11 +132,7 @@ class AggregationAgent:
             if now - shard.state.purged_at > DAY_MS:
                 await self._shards.purge(shard, now)
             await self._yield_to_input(began)
-        # Nothing expires or is erased in a shard that is not held, so its files may not stay long.
-        for number in set(range(self._cluster.settings.partitions)) - self._shards.held.keys():
-            path = self._folder.shard(number)
-            if path.exists() and time.time() - path.stat().st_mtime > KEEP_UNASSIGNED_SECONDS:
-                self._folder.discard(path)
+        self._copies.discard_unassigned()
 
     async def retract_regularly(self) -> None:
         """Turns the refusals of held devices into erasures."""

@@ -16,6 +16,9 @@ class Report(msgspec.Struct):
     """One worker, at one moment."""
 
     shards: dict[int, ShardReport]
+    """Those that it owns and answers for."""
+    standbys: dict[int, ShardReport]
+    """Those that have caught up, and so may answer."""
     settled: Settled | None
     published: Published | None
     control: int
@@ -24,12 +27,18 @@ class Report(msgspec.Struct):
     notices: list[str]
 
 
+def best_copies(reports: Sequence[Report]) -> dict[int, ShardReport]:
+    """Each shard once: as its owner reports it, or else a standby."""
+    standbys = {number: shard for report in reports for number, shard in report.standbys.items()}
+    return standbys | {number: shard for report in reports for number, shard in report.shards.items()}
+
+
 def lag(topics: Topics, found: Mapping[str, Topic], ends: Mapping[Partition, int], reports: Sequence[Report]) -> int:
     """The input records that are not applied, and at least 1 until all that follows from them is done.
 
     The ends must have been taken before the reports, which must hold every shard.
     """
-    shards = {number: shard for report in reports for number, shard in report.shards.items()}
+    shards = best_copies(reports)
     behind = 0
     for partition, end in ends.items():
         if partition.topic in topics.inputs:
@@ -51,9 +60,7 @@ def lag(topics: Topics, found: Mapping[str, Topic], ends: Mapping[Partition, int
         if settled is None or settled.basis is None or published is None:
             return False
         return (
-            all(shard.settled for shard in report.shards.values())
-            and reached({number: shard.offset for number, shard in report.shards.items()}, topics.rows)
-            and settled.control == published.control == control
+            settled.control == published.control == control
             and settled.basis.stamps == stamps
             and all(stamp and stamp.span == settled.basis.span for stamp in stamps)
             and reached(settled.outputs, topics.neighbours)
@@ -61,4 +68,8 @@ def lag(topics: Topics, found: Mapping[str, Topic], ends: Mapping[Partition, int
             and reached(published.outputs, topics.audience)
         )
 
-    return max(behind, 0 if all(is_done(report) for report in reports if report.shards) else 1)
+    copies = [copy for report in reports for copy in (*report.shards.items(), *report.standbys.items())]
+    all_applied = all(shard.settled and reached({number: shard.offset}, topics.rows) for number, shard in copies)
+    one_owner_each = sorted(number for report in reports for number in report.shards) == sorted(shards)
+    done = all_applied and one_owner_each and all(is_done(report) for report in reports if report.shards)
+    return max(behind, 0 if done else 1)

@@ -5,20 +5,20 @@ import asyncio
 from geosim.streams.model.answers import Update
 from geosim.streams.model.monitoring_answers import NO_KAFKA, RECENT, Vitals
 from geosim.streams.runners.kafka.adapter.reader import Reader
-from geosim.streams.runners.kafka.assignment import AssignmentState
+from geosim.streams.runners.kafka.assignment.state import AssignmentState
 from geosim.streams.runners.kafka.cluster import Cluster
+from geosim.streams.runners.kafka.copies import Copies
 from geosim.streams.runners.kafka.output import entries
 from geosim.streams.runners.kafka.peers import Peer
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.service.vitals import vitals_of
 from geosim.streams.store.disk.folder import Folder
-from geosim.streams.store.shards import Shards
 
 PATIENCE_SECONDS = 3
 
 
 async def own_vitals(
-    name: str, cluster: Cluster, shards: Shards, folder: Folder, assigned: AssignmentState | None
+    name: str, cluster: Cluster, copies: Copies, folder: Folder, assigned: AssignmentState | None
 ) -> Vitals:
     """It answers in a rebalance, a recovery and an outage too, which is when people look."""
     topics, problem = cluster.topics, None if assigned else "The workers are sharing out the partitions."
@@ -28,7 +28,11 @@ async def own_vitals(
     except (UnavailableError, TimeoutError):
         ends, problem = {}, NO_KAFKA
     log_ends = {partition.number: end for partition, end in ends.items() if partition.topic == topics.rows}
-    found = vitals_of(name, cluster.meter, shards, folder, log_ends)
+    found = vitals_of(name, cluster.meter, copies.shards, folder, log_ends)
+    for shard in found.shards:
+        shard.recovering = not copies.serves(shard.shard)
+    found.standbys = [shard for shard in found.shards if shard.shard not in copies.owned]
+    found.shards = [shard for shard in found.shards if shard.shard in copies.owned]
     found.problem = problem
     if assigned:
         read = assigned.wall.done
@@ -45,7 +49,7 @@ async def others_vitals(assigned: AssignmentState | None) -> list[Vitals]:
         except (UnavailableError, TimeoutError) as error:
             return Vitals(peer.url, str(error) or "It does not answer.")
 
-    return await asyncio.gather(*(ask(one) for one in (assigned.members if assigned else ()) if isinstance(one, Peer)))
+    return await asyncio.gather(*map(ask, assigned.peers.values() if assigned else ()))
 
 
 async def last_updates(cluster: Cluster) -> list[Update]:

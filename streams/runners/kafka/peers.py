@@ -23,24 +23,31 @@ T = TypeVar("T")
 class Member(Host, Protocol):
     """A worker, this one or another."""
 
-    async def report(self, partitions: list[int]) -> Report: ...
+    async def report(self) -> Report: ...
 
 
-_CALLS: dict[str, Any] = {"read": Read, "summaries": dict[int, int], "report": list[int]}
+_READS: dict[str, Any] = {"read": Read, "summaries": dict[int, int]}
 
 
 async def answer(member: Member, call: str, body: bytes) -> bytes:
+    if call == "report":
+        return codec.encode(await member.report())
     method: Callable[[Any], Awaitable[object]] = getattr(member, call)
-    return codec.encode(await method(codec.decode(body, _CALLS[call], "Another worker's call")))
+    return codec.encode(await method(codec.decode(body, _READS[call], "Another worker's call")))
 
 
 class Peer:
     """The cluster's id is in the path, so that another cluster's worker at a reused address cannot answer."""
 
-    def __init__(self, session: aiohttp.ClientSession, url: str, cluster: str) -> None:
-        self._session = session
+    def __init__(self, url: str, cluster: str, token: str | None) -> None:
+        headers = {"Content-Type": CONTENT_TYPE} | ({"Authorization": f"Bearer {token}"} if token else {})
+        self._session = aiohttp.ClientSession(headers=headers, timeout=TIMEOUT)
         self.url = url.rstrip("/")
         self._cluster = cluster
+
+    async def close(self) -> None:
+        """It also ends any call that still waits for a stalled worker."""
+        await self._session.close()
 
     async def read(self, read: Read) -> dict[int, Visits]:
         return await self._call("read", read, dict[int, Visits])
@@ -48,8 +55,8 @@ class Peer:
     async def summaries(self, cursors: dict[int, int]) -> dict[int, ShardSummary]:
         return await self._call("summaries", cursors, dict[int, ShardSummary])
 
-    async def report(self, partitions: list[int]) -> Report:
-        return await self._call("report", partitions, Report)
+    async def report(self) -> Report:
+        return await self._call("report", None, Report)
 
     async def vitals(self) -> Vitals:
         return await self._call("vitals", None, Vitals)
@@ -71,8 +78,3 @@ class Peer:
                 "each its own address."
             )
         return codec.decode(body, kind, "Another worker's answer")
-
-
-def new_session(token: str | None) -> aiohttp.ClientSession:
-    headers = {"Content-Type": CONTENT_TYPE} | ({"Authorization": f"Bearer {token}"} if token else {})
-    return aiohttp.ClientSession(headers=headers, timeout=TIMEOUT)

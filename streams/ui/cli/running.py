@@ -32,9 +32,10 @@ def demo(devices: int, seeds: int, seconds: float | None, as_json: bool, **given
 @click.command()
 @options.several(options.kafka, options.data, options.secret, options.window, options.inputs, options.web)
 @option("--advertise", metavar="HOST:PORT", help="Where other workers reach this one.  [default: the web address]")
+@option("--standbys", type=click.IntRange(0), default=1, help="Further copies of each shard, on other workers.")
 @option("--change-settings", is_flag=True, help="Make this worker's wall settings and limits the cluster's.")
 @options.several(options.limits, options.wall)
-def worker(change_settings: bool, **given: Any) -> None:
+def worker(standbys: int, change_settings: bool, **given: Any) -> None:
     """Run one worker on Kafka. Start more with the same settings to scale."""
     options.require(given, "broker", "data")
     cluster, address = from_options.cluster_options(given), from_options.address(given)
@@ -42,9 +43,8 @@ def worker(change_settings: bool, **given: Any) -> None:
     from geosim.streams.ui.web.serve import serve_worker
 
     tune_process()
-    _until_signalled(
-        serve_worker(cluster, given["data"], address, change_settings=change_settings), given["log_format"]
-    )
+    work = serve_worker(cluster, given["data"], address, standbys=standbys, change_settings=change_settings)
+    _until_signalled(work, given["log_format"])
 
 
 @click.command()

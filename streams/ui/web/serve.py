@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import aclosing, asynccontextmanager, closing
 from pathlib import Path
 
 from geosim.streams.runners.embedded.engine import Engine
@@ -34,7 +34,13 @@ async def serve(engine: Engine, address: Address) -> None:
 
 
 async def serve_worker(
-    options: ClusterOptions, data: Path, address: Address, *, change_settings: bool, clock: Clock = now_ms
+    options: ClusterOptions,
+    data: Path,
+    address: Address,
+    *,
+    standbys: int,
+    change_settings: bool,
+    clock: Clock = now_ms,
 ) -> None:
     """Works until it is cancelled, and then saves what it has. Any failure ends it: a restart is always exact."""
     wall = Wall(options.secret, options.wall)
@@ -48,8 +54,8 @@ async def serve_worker(
             folder.claim(cluster_id)
             await cluster.agree_as_worker(change=change_settings)
             app = new_app(address, options.topics.prefix, options.access)
-            worker = Worker(cluster, app, folder, wall, address.token)
+            worker = Worker(cluster, app, folder, wall, address.token, standbys)
             add_views(app, Site(worker, worker.is_ready))
             add_peer_view(app, cluster_id, worker.answer_peer)
-            async with running(app, address):
+            async with aclosing(worker), running(app, address):
                 await worker.work()

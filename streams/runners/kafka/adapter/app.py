@@ -7,31 +7,30 @@ thread, with every partition paused. `Reader` fetches, and agents get whole fetc
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from faust.app.base import BootStrategy
-from faust.assignor import PartitionAssignor
 from faust.transport.drivers import aiokafka as driver
 from faust.web.base import BlueprintManager
 
 from geosim.streams.runners.kafka.adapter.agent import Agent
+from geosim.streams.runners.kafka.adapter.assignor import Assignor, TaskAssignor
 from geosim.streams.runners.kafka.adapter.connection import Access, Partition
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
+from geosim.streams.runtime.logs import log
 
-SESSION_MS = 6_000
+SESSIONS_MS = (6_000, 10_000, 30_000, 45_000, 120_000)
+"""The group waits for a silent worker for the first of these that the broker allows."""
+HEARTBEAT_MS = 250
+"""A worker hears of a rebalance only with a heartbeat."""
 
 
-@dataclass(frozen=True)
-class Assignment:
-    """This worker's partitions, and everyone's, until the group next rebalances."""
-
-    partitions: set[Partition]
-    workers: dict[str, set[Partition]]
-    """By the URL that each advertises."""
-    revoked: asyncio.Event = field(default_factory=asyncio.Event)
+class Assignment(NamedTuple):
+    inputs: set[Partition]
+    tasks: bytes
+    """The `TaskAssignor`'s answer to this worker."""
 
 
 class _Boot(BootStrategy):
@@ -47,7 +46,7 @@ class App(faust.App):
     def __init__(self, group: str, access: Access | None, *, host: str, port: int, url: str, **web: Any) -> None:
         self.access = access
         self._assignments: asyncio.Queue[Assignment] = asyncio.Queue()
-        self._current: Assignment | None = None
+        self._session_ms = SESSIONS_MS[0]
         super().__init__(
             group,
             loop=asyncio.get_running_loop(),
@@ -59,17 +58,26 @@ class App(faust.App):
             stream_wait_empty=False,
         )
         self.finalize()
+        self.group_assignor = Assignor(self)
         self.web.blueprints = BlueprintManager()  # Faust's own views show its tables and routes.
         self.flow_control.resume()
 
     def add_agent(self, name: str) -> Agent:
         return Agent(self, name)
 
-    async def join(self, topics: Iterable[str]) -> None:
+    async def join(self, topics: Iterable[str], tasks: TaskAssignor) -> None:
+        self.group_assignor.tasks = tasks
         await self.consumer.subscribe(topics)
 
+    async def request_rebalance(self) -> None:
+        await self._in_group(lambda consumer: consumer._coordinator.request_rejoin())
+
     async def next_assignment(self) -> Assignment:
-        return await self._assignments.get()
+        """The newest, if several have come."""
+        assignment = await self._assignments.get()
+        while not self._assignments.empty():
+            assignment = self._assignments.get_nowait()
+        return assignment
 
     async def committed(self, partitions: Iterable[Partition]) -> dict[Partition, tuple[int, str]]:
         """The offsets that the group has, each with the note that was committed beside it."""
@@ -93,22 +101,32 @@ class App(faust.App):
             raise GeosimError(
                 f"This Kafka user may not join the group {self.conf.id}: `geosim topics` lists the ACLs it needs."
             ) from None
+        except errors.InvalidSessionTimeoutError:
+            self._lengthen_session(thread._ensure_consumer())
+            raise UnavailableError("The consumer group is not settled.") from None
+        except errors.InconsistentGroupProtocolError:
+            raise UnavailableError(
+                f"The group {self.conf.id} has workers of an older release, or other consumers: stop them all."
+            ) from None
         except (errors.KafkaError, errors.IllegalStateError) as error:
             raise UnavailableError(f"The consumer group is not settled ({type(error).__name__}).") from None
 
+    def _lengthen_session(self, consumer: Any) -> None:
+        longer = [session for session in SESSIONS_MS if session > self._session_ms]
+        if not longer:
+            raise GeosimError("The broker refuses every session timeout: set its group.min.session.timeout.ms to 6000.")
+        consumer._coordinator._session_timeout_ms = self._session_ms = longer[0]
+        log.warning(
+            "The broker refuses short sessions: trying %d s, for which a killed worker is awaited.", longer[0] // 1000
+        )
+
     def _new_consumer(self) -> Any:
         async def revoked(_: object) -> None:
-            if self._current:
-                self._current.revoked.set()
+            """The agents go on until the next assignment."""
 
         async def assigned(partitions: Iterable[tuple[str, int]], _generation: int = 0) -> None:
-            await revoked(())
-            workers = {
-                url: {Partition(topic, number) for topic, numbers in topics.items() for number in numbers}
-                for url, topics in cast(PartitionAssignor, self.assignor).external_topics_metadata().items()
-            }
-            self._current = Assignment({Partition(*partition) for partition in partitions}, workers)
-            self._assignments.put_nowait(self._current)
+            inputs = {Partition(*partition) for partition in partitions}
+            self._assignments.put_nowait(Assignment(inputs, self.group_assignor.assigned_tasks))
 
         return _Member(self.transport, self.topics.on_message, revoked, assigned, beacon=self.beacon)
 
@@ -129,10 +147,10 @@ class _MemberThread(driver.AIOKafkaConsumerThread):
         return AIOKafkaConsumer(
             **self.app.access.options(),
             group_id=self.app.conf.id,
-            partition_assignment_strategy=[self.app.assignor],
+            partition_assignment_strategy=[self.app.group_assignor],
             enable_auto_commit=False,
-            session_timeout_ms=SESSION_MS,
-            heartbeat_interval_ms=1_000,
+            session_timeout_ms=SESSIONS_MS[0],
+            heartbeat_interval_ms=HEARTBEAT_MS,
             rebalance_timeout_ms=10_000,
             max_poll_interval_ms=2**62,  # It is never polled.
             fetch_max_wait_ms=10_000,  # Its fetcher wakes this often, to find every partition paused.

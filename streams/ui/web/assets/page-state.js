@@ -1,18 +1,20 @@
 // What is stored, what was erased, and who asked what.
 
-import { ask } from "./api.js";
-import { badge, card, empty, field, figure, h, heading, notice, table } from "./dom.js";
-import { age, bytes, count, moment, plural, sum } from "./format.js";
+import { badge, card, empty, figure, h, heading, table } from "./dom.js";
+import { erasing } from "./erasing.js";
+import { age, bytes, count, moment, sum } from "./format.js";
 import { shardsOf } from "./health.js";
-import { Feed, forAdmins, form, live, overview } from "./live.js";
+import { Feed, forAdmins, live, overview } from "./live.js";
 
 function stored(answer) {
   const total = (name) => sum(shardsOf(answer), (shard) => shard[name]);
   const rows = answer.workers
-    .flatMap(({ worker, shards }) => shards.map((shard) => ({ ...shard, worker })))
-    .sort((a, b) => a.shard - b.shard)
+    .flatMap(({ worker, shards, standbys }) =>
+      [...shards, ...standbys].map((shard) => ({ ...shard, worker, isStandby: standbys.includes(shard) })))
+    .sort((a, b) => a.shard - b.shard || a.isStandby - b.isStandby)
     .map((one) => [
-      one.shard, h("code", one.worker), one.recovering ? badge("Recovering", "warn") : badge("Ready", "good"), count(one.devices),
+      one.shard, h("code", one.worker), one.isStandby ? "Standby" : "Owner",
+      one.recovering ? badge("Recovering", "warn") : badge("Ready", "good"), count(one.devices),
       count(one.stored_rows), count(one.unsaved_rows), bytes(one.disk_bytes), count(one.behind), age(answer.now - one.saved_at),
     ]);
   return [
@@ -22,23 +24,8 @@ function stored(answer) {
       figure("Rows since the checkpoints", count(total("unsaved_rows"))),
       figure("Window", answer.window),
     ),
-    table(["Shard", "Worker", "State", "#Devices", "#On disk", "#In memory", "#Size", "#Batches behind", "#Checkpoint age"], rows),
+    table(["Shard", "Worker", "Role", "State", "#Devices", "#On disk", "#In memory", "#Size", "#Batches behind", "#Checkpoint age"], rows),
   ];
-}
-
-function erasing() {
-  const input = h("textarea", { required: true, rows: 3, spellcheck: false, autocomplete: "off" });
-  async function submit() {
-    const ids = input.value.split("\n").map((line) => line.trim()).filter(Boolean);
-    if (!confirm(`Erase ${plural(ids.length, "device")} for good? This cannot be undone.`)) return null;
-    const { devices, notes } = await ask("forget", { ids });
-    input.value = "";
-    return [
-      table(["Key", "Was held"], devices.map(({ device, found }) => [h("code", device), found ? "yes" : "no"])),
-      notes.map((note) => notice(note, "good")),
-    ];
-  }
-  return form(submit, field("Raw ids to forget, one a line", input), h("div", h("button.danger", "Forget")));
 }
 
 function audit(entries) {
