@@ -17,7 +17,9 @@ SHARD = frozenset([0])
 
 def holder(path, *, offset, owns=False):
     settings = Settings(secret="", partitions=1, window=None, limits=Limits())
-    held = copies.Copies(SimpleNamespace(settings=settings, control=Control(), clock=now_ms), Folder(path, create=True))
+    held = copies.Copies(
+        SimpleNamespace(settings=settings, control=Control(None), clock=now_ms), Folder(path, create=True)
+    )
     held.hold(SHARD, SHARD if owns else frozenset())
     held.shards.held[0].state.offset = offset
     return held
