@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Iterable
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.columns.values import UNREADABLE, Numbers, is_null, number, per_value
-from geosim.streams.wall.rules.times import Times, dated
+from geosim.streams.wall.rules.times import Times, dated, zone_named
 
 UNITS = {"s": 1e3, "%s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 """The formats for epoch numbers of any size, with the milliseconds in each unit."""
@@ -33,6 +33,9 @@ _DIGIT_FORMATS = {
 }
 """How times are written as so many digits."""
 _YEAR_1990, _YEAR_2070 = 631_152e6, 3_155_760e6
+_SERIAL_1990, _SERIAL_2070 = 32_874, 62_094
+"""Spreadsheets count days from 1900."""
+_ZONE_NAME = re.compile(r"(.*?\d|.*?Z)(?: |\[)([A-Za-z]+/[\w/+-]+|UTC)\]?")
 
 Samples = Iterable[tuple[int, Any]]
 """Times as given, each with its line."""
@@ -55,6 +58,9 @@ class FileTimes(Times):
     def parse(self, text: str) -> datetime:
         if self.format and self.format not in UNITS:
             return datetime.strptime(text, self.format)
+        if named := _ZONE_NAME.fullmatch(text):
+            moment = self.parse(named[1])
+            return moment if moment.tzinfo else moment.replace(tzinfo=_zone(named[2]))
         try:
             return super().parse(text)
         except ValueError:
@@ -71,6 +77,13 @@ class FileTimes(Times):
         if is_null(value) or value != value:
             return math.nan
         return self.spelled(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return zone_named(name)
+    except GeosimError:
+        raise ValueError("not a zone") from None
 
 
 def _time(clock: re.Match[str]) -> time:
@@ -117,6 +130,12 @@ def is_day_first(name: str, time_format: str | None, sample: Samples, whole: Cal
     read = FileTimes("UTC", time_format, day_first).column([value for _, value in given])
     bad = [(line, value) for (line, value), ms in zip(given, read, strict=True) if ms == UNREADABLE]
     bad = [(line, value) for line, value in bad if re.search(r"\d", str(value))]
+    serial = [line for line, value in bad if _SERIAL_1990 < number(str(value).replace(",", ".")) < _SERIAL_2070]
+    if 10 * len(serial) > len(given) and not time_format:
+        raise GeosimError(
+            f"The time on line {serial[0]} of {name} looks like a spreadsheet's serial date; "
+            "format the column as dates, and export it again."
+        )
     if 2 * len(bad) > len(given):
         line, value = bad[0]
         where = f"The time on line {line} of {name}"

@@ -2,15 +2,19 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
+from geosim.streams.files.doubts import is_safe_to_show
 from geosim.streams.files.layout import Layout
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.rules import limits
 
 SEPARATORS = ",\t;|"
+_RARE_SEPARATORS = "\x01^~\xfe\x1f "
+"""Hive writes the first of these by default."""
 TITLE_LINES = 50
 _CELL_LINES = 200
 """The most lines that one quoted cell may run over."""
@@ -22,6 +26,7 @@ Row = tuple[int, list[str] | None]
 @dataclass(frozen=True, slots=True)
 class Header:
     line: int
+    """0 if there is none, and the columns go by their positions."""
     separator: str
     names: list[str]
 
@@ -40,19 +45,46 @@ def cells(line: str, separator: str) -> list[str]:
 
 def find_header(name: str, block: bytes, layout: Layout) -> Header:
     """The first line that names all that the layout needs, or else the nearest to one. Titles come above."""
+    lines = [line.decode(errors="replace") for line in block.split(b"\n", TITLE_LINES)[:TITLE_LINES]]
     best, most = None, 0
-    for number, line in enumerate(block.split(b"\n", TITLE_LINES)[:TITLE_LINES], 1):
+    for header in _possible_headers(lines):
+        if layout.is_header(known := layout.known(header.names)):
+            return header
+        if len(known) > most and header.separator in SEPARATORS:
+            best, most = header, len(known)
+    if best is None and b"\0" in block[:1000]:
+        raise GeosimError(f"{name} is not JSON, Parquet or UTF-8 text in columns.")
+    first = _first_row(lines)
+    is_header = all(is_safe_to_show(cell) and not re.search(r"^\W*\d", cell) for cell in first.names)
+    if any(wanted.replace(",", "").isdecimal() for wanted in layout.mapped.values()):
+        if first.names == [str(at) for at in range(len(first.names))]:  # as pandas names unnamed columns
+            return first
+        if not (is_header and (best or not re.search(r"\d", "".join(first.names)))):
+            return Header(0, first.separator, [str(at + 1) for at in range(len(first.names))])
+    if best or is_header:
+        return best or first
+    raise GeosimError(f"{name} has no header line that names its columns, such as {layout.EXAMPLE}.")
+
+
+def _possible_headers(lines: list[str]) -> Iterator[Header]:
+    for number, line in enumerate(lines, 1):
         for separator in SEPARATORS:
-            names = cells(line.decode(errors="replace"), separator)
-            if layout.is_header(known := layout.known(names)):
-                return Header(number, separator, names)
-            if len(known) > most:
-                best, most = Header(number, separator, names), len(known)
-    if best is None:
-        if b"\0" in block[:1000]:
-            raise GeosimError(f"{name} is not JSON, Parquet or UTF-8 text in columns.")
-        raise GeosimError(f"{name} has no header line that names its columns, such as {layout.EXAMPLE}.")
-    return best
+            yield Header(number, separator, cells(line, separator))
+    for number, (line, following) in enumerate(pairwise(lines), 1):
+        for separator in _RARE_SEPARATORS:
+            if separator in line and len(names := cells(line, separator)) == len(cells(following, separator)):
+                yield Header(number, separator, names)
+
+
+def _first_row(lines: list[str]) -> Header:
+    """The first line that is not empty, cut at the first separator that cuts most lines alike."""
+    number, line = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
+    filled = [other for other in lines if other.strip()]
+    for separator in "\t\x01^\xfe\x1f|;,~ ":
+        width = len(names := cells(line, separator))
+        if width > 1 and 2 * sum(len(cells(other, separator)) == width for other in filled) >= len(filled):
+            return Header(number, separator, names)
+    return Header(number, ",", cells(line, ",") or [""])
 
 
 def rows(lines: Sequence[str], separator: str, width: int | None, last: bool) -> tuple[list[Row], int]:

@@ -1,31 +1,18 @@
-"""JSON files: an event a line, or documents and arrays laid out in any way."""
+"""Cuts a JSON file into records: one a line, or documents and arrays laid out in any way."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
 
-import msgspec
 import numpy as np
 
 from geosim.scoring.arrays import Ints
+from geosim.streams.files import format
 from geosim.streams.files.content import Content
-from geosim.streams.files.dates import FileTimes, Samples
-from geosim.streams.files.format import SAMPLE, Format
-from geosim.streams.files.prefetch import prefetched
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.wall.columns.texts import Bytes, Coded, Texts
-from geosim.streams.wall.columns.values import is_null
-from geosim.streams.wall.reading import fields, framing
-from geosim.streams.wall.reading.decoding import JsonDecoder
-from geosim.streams.wall.reading.flat import columns_of, time_values
-from geosim.streams.wall.reading.reader import Reader, Records
+from geosim.streams.wall.columns.texts import Bytes, Texts
+from geosim.streams.wall.reading import framing
 from geosim.streams.wall.rules import limits
-from geosim.streams.wall.rules.verdicts import Judged, Rules
-
-SCANNED_FROM_BYTES = 200 << 20
-"""Past this, the scanner saves more time than it takes to load."""
 
 BLOCKS_AT_ONCE = 6
 
@@ -55,76 +42,33 @@ def _is_by_line(head: bytes) -> bool:
     return framing.is_json(lines[0]) if lines[0].startswith(b"[") else framing.is_json_lines(head)
 
 
-class JsonFile(Format):
-    def __init__(self, content: Content, mapped: Mapping[str, str]) -> None:
-        super().__init__()
+class Documents:
+    def __init__(self, content: Content) -> None:
         self._content = content
-        self._mapped = mapped
-        self.decoder = JsonDecoder(mapped)
         head = content.head.removeprefix(framing.BOM)
         self._in_array = head.lstrip().startswith(b"[")
         self._by_line = _is_by_line(content.head_lines)
         self._one_line = b"\n" not in head.rstrip()
         """Then elements are numbered, as there are no lines."""
 
-    def inspect(self, needs_location: bool) -> None:
+    def check(self) -> None:
+        """Raises for a broken array, so that it is found before any of it is loaded."""
         if not self._by_line and not self._content.piped:
-            for _ in self.records(whole=True):  # a broken array is found before any of it is loaded
+            for _ in self.records(whole=True):
                 pass
-        keys: set[str] = set()
-        ambiguities = []
-        for text in self._sample[1].encoded():
-            with suppress(ValueError, RecursionError):
-                row = msgspec.json.decode(text, type=dict[str, Any])
-                try:
-                    keys.update(row if self.decoder.layout(row) is not None else ())
-                except GeosimError as error:
-                    ambiguities.append(error)
-        if 2 * len(ambiguities) > len(self._sample[1]):
-            raise GeosimError(f"{self._content.name}: {ambiguities[0]}")
-        for field, wanted in self._mapped.items():
-            if wanted and self._sample[1] and not fields.positions(list(keys), wanted):
-                raise GeosimError(f"The first flat events of {self._content.name} have no key {wanted!r} for {field}.")
-        self.undated = any(is_null(time) for _, time in self.times(whole=False))
 
-    def times(self, whole: bool) -> Samples:
-        for lines, texts in self.records(whole=True) if whole else [self._sample]:
-            events, owner, _ = self.decoder.decode(texts.encoded())
-            for line, event in zip(lines[owner].tolist(), events, strict=True):
-                if isinstance(event, dict):
-                    yield (
-                        line,
-                        time_values(columns_of([event])[0], 1)[0] if "date" in event else event.get("ts"),
-                    )
-                elif event is not None:
-                    yield line, event.ts
-
-    def judged(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
-        reader, read = Reader(rules, times, self._mapped), 0
-        for lines, texts in prefetched(self.records(whole=True), piped=self._content.piped):
-            read += len(texts.data)
-            if self._is_large(read):
-                reader.scan()
-            rows = len(lines)
-            judged = reader.judged(
-                Records(texts, lines, np.full(rows, now_ms), Coded.same("", rows)), np.full(rows, undated)
-            )
-            self.has_flat_rows = bool(reader.flat_fields)
-            self.has_signals = not reader.flat_fields.isdisjoint(fields.PRIVACY)
-            yield judged
-
-    def _is_large(self, read: int) -> bool:
-        return max(read, self._content.size or 0) > SCANNED_FROM_BYTES
+    def is_large(self, read: int) -> bool:
+        return max(read, self._content.size or 0) > format.SCANNED_FROM_BYTES
 
     @cached_property
-    def _sample(self) -> Numbered:
+    def sample(self) -> Numbered:
         lines, texts = next(self.records(whole=False), (np.zeros(0, np.int64), Texts.blank(0)))
-        return lines[:SAMPLE], texts[:SAMPLE]
+        return lines[: format.SAMPLE], texts[: format.SAMPLE]
 
     def records(self, whole: bool) -> Iterator[Numbered]:
         content = self._content
         if self._by_line:
-            return _lines(content.lines(BLOCKS_AT_ONCE) if whole else iter([content.head_lines]), self._is_large)
+            return _lines(content.lines(BLOCKS_AT_ONCE) if whole else iter([content.head_lines]), self.is_large)
         return self._documents(content.blocks() if whole else iter([content.head.removeprefix(framing.BOM)]), whole)
 
     def _documents(self, blocks: Iterator[bytes], whole: bool) -> Iterator[Numbered]:

@@ -1,63 +1,143 @@
-"""What the columns of a table mean."""
+"""What the columns of a table, or the keys of a JSON file's events, mean."""
 
+import copy
+import re
 from collections.abc import Collection, Mapping, Sequence
+from typing import Self
 
+from geosim.streams.files import doubts
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.reading import fields
-from geosim.streams.wall.rules.verdicts import is_name
+from geosim.streams.wall.reading.naming import choosing, plans
+from geosim.streams.wall.reading.naming.names import IGNORED, Naming, parsed
+from geosim.streams.wall.reading.naming.plans import Plan
+from geosim.streams.wall.rules.times import Times
+
+_DATE_FOLDER = re.compile(r"dt|ds|day|hour|\w*(date|time|timestamp|ts|hour)")
+_DATE = re.compile(r"((?:19|20)\d\d)-?(\d\d)-?(\d\d)(?:[-T_ ]?(\d\d)(?:[-:]?(\d\d))?.*)?")
+_COLUMNS_LISTED = 30
 
 
 class Layout:
-    """The columns of flat events. Subclasses describe other tables, so that the same readers serve them."""
+    """The columns of events. Subclasses describe other tables, so that the same readers serve them."""
 
     FIELDS: Sequence[str] = fields.FIELDS
-    EXAMPLE = "device_id,ip,ts. Add one, or map its names with --column device_id=NAME --column ip=NAME"
+    EXAMPLE = "device_id,ip,ts. Add one, or give positions, such as --column device_id=1 --column ip=2"
 
-    def __init__(self, columns: Mapping[str, str]) -> None:
+    def __init__(self, columns: Mapping[str, str], envelope: str | None = None) -> None:
         self.mapped: dict[str, str] = {}
         """The user's own choice of columns, by each field's own name."""
         for given, name in columns.items():
-            if (field := self.field_named(given)) is None:
+            if (field := IGNORED if given == IGNORED else self.field_named(given)) is None:
                 raise GeosimError(f"--column {given}=… names no field; the fields are {', '.join(self.FIELDS)}.")
             self.mapped[field] = name
+        self.envelope = envelope
+        self._constants: Mapping[str, str | None] = {}
+
+    def with_constants(self, constants: Mapping[str, str | None]) -> Self:
+        """For a file whose rows all have these columns too, as its folders' names say."""
+        layout = copy.copy(self)
+        layout._constants = constants
+        return layout
+
+    def constants_beside(self, names: Sequence[str]) -> dict[str, str | None]:
+        """Those to read. A file's own column for a field wins, except that no privacy signal is passed over."""
+        own = {parsed(name).field for name in names} - {None, *fields.PRIVACY}
+        mapped = {fields.plain(name) for wanted in self.mapped.values() for name in wanted.split(",")}
+        return {
+            name: value
+            for name, value in self._constants.items()
+            if name not in names and (fields.plain(name) in mapped or not self._is_passed_over(name, own))
+        }
+
+    def folder_time(self, times: Times) -> float | None:
+        """What constants such as `dt=2026-05-28` and `hour=20` give, in epoch milliseconds."""
+        given = {name.lower(): value for name, value in self._constants.items() if value}
+        year, month, day, hour = (given.get(part, "").zfill(2) for part in ("year", "month", "day", "hour"))
+        spelled = [value for name, value in given.items() if _DATE_FOLDER.fullmatch(name)] + [f"{year}-{month}-{day}"]
+        match = max(filter(None, map(_DATE.fullmatch, spelled)), key=lambda date: len(date[0]), default=None)
+        if match is None or "ts" in self.mapped:
+            return None
+        hour = match[4] or (hour if hour.isdigit() else "00")
+        ms = times.spelled(f"{match[1]}-{match[2]}-{match[3]}T{hour}:{match[5] or '00'}")
+        return ms if ms > 0 else None
 
     def field_named(self, name: str) -> str | None:
-        return fields.field_named(name)
+        return parsed(name, None).field
 
     def known(self, names: Sequence[str]) -> set[str]:
         """The fields that some names could stand for."""
         known = {field for name in names if (field := self.field_named(name))}
-        return known | {field for field, wanted in self.mapped.items() if fields.positions(names, wanted)}
+        by_name = Naming({field: wanted for field, wanted in self.mapped.items() if not wanted.isdecimal()})
+        return known | {field for field in by_name.mapped if _is_there(field, names, by_name)}
 
     def is_header(self, known: Collection[str]) -> bool:
-        return "device_id" in known and any(field in known for field in fields.LOCATIONS)
+        return has_device(known) and any(field in known for field in fields.LOCATIONS)
 
     def is_json_table(self, head: bytes) -> bool:
         """Whether a JSON file that starts like this holds the rows of a table, and not events."""
         return False
 
-    def chosen(self, table: str, names: Sequence[str]) -> dict[str, int]:
-        """The position of each field that is read."""
-        for field, wanted in self.mapped.items():
-            if wanted and not fields.positions(names, wanted):
-                raise GeosimError(f"{table} has no column {wanted!r} for {field}.{listed(names)}")
-        try:
-            chosen = self.choose(names)
-        except GeosimError as error:
-            raise GeosimError(f"{table}: {error}") from None
-        if lack := self.lack(chosen):
-            raise GeosimError(f"{table} {lack}.{listed(names)}")
-        return chosen
+    def plan(self, file: str, sample: doubts.Sample, by_position: bool) -> tuple[Plan, Naming, list[str]]:
+        """How a file that starts like the sample is read, under which naming, and the notes that say so."""
+        names, notes = sample.names, []
+        naming = doubts.with_envelope(file, names, Naming(self.mapped, self.envelope, by_position))
+        if naming.envelope != self.envelope:
+            notes.append(f"Events were read from under the key {doubts.shown(naming.envelope or '')}.")
+        found = self._checked_plan(file, names, naming)
+        if len(timed := self.time_columns(sample, found, naming)) == 1:
+            naming = naming._replace(mapped={**naming.mapped, "ts": timed[0]})
+            found = self._checked_plan(file, names, naming)
+            notes.append(f"The time was read from {doubts.shown(timed[0])}, the only column that is like one.")
+        elif timed:
+            listed_times = " and ".join(map(doubts.shown, timed))
+            notes.append(f"The columns {listed_times} could each be the time; choose one with --column ts=NAME.")
+        self.check_values(file, sample, found, naming)
+        return found, naming, notes
 
-    def choose(self, names: Sequence[str]) -> dict[str, int]:
-        return fields.choose(names, self.mapped)
+    def choose(self, names: Sequence[str], naming: Naming) -> Plan:
+        return plans.plan(names, naming)
+
+    def time_columns(self, sample: doubts.Sample, found: Plan, naming: Naming) -> list[str]:
+        return doubts.time_columns(sample, found, naming)
+
+    def check_values(self, file: str, sample: doubts.Sample, found: Plan, naming: Naming) -> None:
+        doubts.check_printed_structs(file, sample, found, naming)
+        doubts.check_signals(file, sample, found, naming)
+        doubts.check_device(file, sample, found, naming)
+        doubts.check_addresses(file, sample, found)
 
     def lack(self, chosen: Collection[str]) -> str | None:
         """What is wrong with a table that has only these fields."""
-        return None if "device_id" in chosen else "has no device column; name it with --column device_id=NAME"
+        return None if has_device(chosen) else "has no device column; name it with --column device_id=NAME"
+
+    def _checked_plan(self, file: str, names: Sequence[str], naming: Naming) -> Plan:
+        try:
+            # JSON events need not all have a key, so a JSON file looks through more than one sample for it.
+            for field, wanted in self.mapped.items() if naming.by_position else ():
+                if wanted and field != IGNORED and not _is_there(field, names, naming):
+                    raise GeosimError(f"There is no column {wanted!r} for {field}.{listed(names)}")
+            return self.choose(names, naming)
+        except GeosimError as error:
+            raise GeosimError(f"{file}: {error}") from None
+
+    @staticmethod
+    def _is_passed_over(name: str, own_fields: Collection[str | None]) -> bool:
+        field = parsed(name).field
+        return field in own_fields or field == "ts" or (field in fields.IDS and has_device(own_fields))
+
+
+def has_device(chosen: Collection[str | None]) -> bool:
+    return any(field in chosen for field in fields.IDS)
+
+
+def _is_there(field: str, names: Sequence[str], naming: Naming) -> bool:
+    try:
+        return bool(choosing.mapped_positions(field, names, naming))
+    except GeosimError:  # It is there twice, which is said when the columns are chosen.
+        return True
 
 
 def listed(names: Sequence[str]) -> str:
-    # If this line is data after all, its cells are raw values, so only name-like ones are shown.
-    shown = [cell.strip() for cell in names if cell.strip() and is_name(cell.strip().lower())]
-    return f" Its columns include: {', '.join(shown[:30])}." if shown else ""
+    plain = [name.strip() for name in names if doubts.is_safe_to_show(name) and not parsed(name).is_object]
+    return f" Its columns include: {', '.join(plain[:_COLUMNS_LISTED])}." if plain else ""

@@ -11,14 +11,15 @@ import msgspec
 import numpy as np
 
 from geosim.scoring.slots import UNDATED
-from geosim.streams.files import dates, documents
+from geosim.streams.files import dates
 from geosim.streams.files.content import Content
+from geosim.streams.files.detection import open_format
 from geosim.streams.files.format import Format
 from geosim.streams.files.layout import Layout
+from geosim.streams.files.misread import unless_misread
 from geosim.streams.model.sightings import Sightings, Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.wall.reading.framing import BOM
 from geosim.streams.wall.rules.times import Times
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 from geosim.streams.wall.wall import Wall, joined
@@ -30,6 +31,8 @@ BATCH_EVENTS = 130_000
 class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
     columns: dict[str, str] = {}
     """Field to column name. An empty name says that no column holds the field."""
+    envelope: str | None = None
+    """The key under which each event stands. Without it, the first events are searched for one."""
     time_format: str | None = None
     time: str | None = None
     """The time of rows that have none."""
@@ -107,7 +110,7 @@ class Source:
         """Batches in order. Events that share a line are in one batch."""
         _ = self.identity
         waiting: list[Sightings] = []
-        for judged in self.judged(wall.rules, now_ms):
+        for judged in unless_misread(self.name, self.format, lambda: self.judged(wall.rules, now_ms), self.piped):
             if sum(map(len, waiting)) >= BATCH_EVENTS and judged.offset[0] > waiting[-1].offset[-1]:
                 yield joined(waiting)
                 waiting = []
@@ -141,18 +144,19 @@ class Source:
 def open_sources(paths: Sequence[str | Path], options: FileOptions, layout: Layout | None = None) -> Iterator[Source]:
     """A source for each file, in order; a folder's files by name. "-" is standard input."""
     _check_times(options)
-    layout = layout or Layout(options.columns)
+    layout = layout or Layout(options.columns, options.envelope)
     for content in [Content(file) for path in paths for file in _files(path)]:
         yield Source(content.name, content, open_format(content, layout), options, content.piped)
 
 
 def frame_source(frame: Any, options: FileOptions) -> Source:
     """A source for a pandas, polars or pyarrow data frame."""
-    from geosim.streams.files.typed_tables import FrameTable
+    from geosim.streams.files.tables.table import Table
+    from geosim.streams.files.tables.typed_rows import FrameRows
 
     _check_times(options)
-    table = FrameTable(frame, Layout(options.columns))
-    return Source(table.name, table, table, options)
+    rows = FrameRows(frame)
+    return Source(rows.name, rows, Table(rows, Layout(options.columns, options.envelope)), options)
 
 
 def _files(path: str | Path) -> list[str | Path]:
@@ -167,24 +171,6 @@ def _files(path: str | Path) -> list[str | Path]:
     if not found:
         raise GeosimError(f"The folder {path} holds no files.")
     return found
-
-
-def open_format(content: Content, layout: Layout) -> Format:
-    """By content, never by name. Arrow is imported only for tables."""
-    if content.head.startswith(b"PAR1"):
-        from geosim.streams.files.typed_tables import ParquetTable
-
-        return ParquetTable(content, layout)
-    head = content.head.removeprefix(BOM)
-    if not head.strip() or documents.is_json(head):
-        if layout.is_json_table(head):
-            from geosim.streams.files.typed_tables import json_table
-
-            return json_table(content, layout)
-        return documents.JsonFile(content, layout.mapped)
-    from geosim.streams.files.csv_table import CsvTable
-
-    return CsvTable(content, layout)
 
 
 def _check_times(options: FileOptions) -> None:

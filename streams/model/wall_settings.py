@@ -24,5 +24,7 @@ class WallSettings(msgspec.Struct, frozen=True, kw_only=True):
     """Epoch milliseconds, left out."""
     timezone: str = "UTC"
     decoder: str | None = None
+    envelope: str | None = None
+    """The key under which each event stands, as an object or as JSON text."""
     cities: bool = False
     """Whether each accepted event's city is kept with its device."""

@@ -26,6 +26,7 @@ def wall_settings(
     until: str | None = None,
     timezone: str = "UTC",
     decoder: str | None = None,
+    envelope: str | None = None,
     live_cities: bool = False,
 ) -> WallSettings:
     """Checks options as users give them. Lists are sorted, so equal meanings compare equal."""
@@ -56,6 +57,7 @@ def wall_settings(
         until=end,
         timezone=str(times.zone),
         decoder=decoder,
+        envelope=envelope or None,
         cities=live_cities,
     )
 

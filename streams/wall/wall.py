@@ -17,6 +17,8 @@ from geosim.streams.wall.keys.hashing import Secret
 from geosim.streams.wall.keys.publishers import PublisherKeys
 from geosim.streams.wall.reading.decoders import load_decoder
 from geosim.streams.wall.reading.flat import columns_of, flat_events
+from geosim.streams.wall.reading.naming.events import NamedEvents
+from geosim.streams.wall.reading.naming.names import Naming
 from geosim.streams.wall.reading.reader import Reader, Records
 from geosim.streams.wall.rules import addresses, limits
 from geosim.streams.wall.rules.times import Times
@@ -34,7 +36,7 @@ class Wall:
         self.settings = settings
         self.rules = Rules(settings)
         self._secret = secret
-        self._reader = Reader(self.rules, Times(settings.timezone))
+        self._reader = Reader(self.rules, Times(settings.timezone), NamedEvents(Naming(envelope=settings.envelope)))
         self._decoder = load_decoder(settings.decoder) if settings.decoder else None
         self._location_mask = np.uint64(2**64 - 2 ** (64 - settings.location_bits))
         self._publishers = PublisherKeys(secret)

@@ -14,7 +14,9 @@ from geosim.streams.analysis.places.atlas import Atlas
 from geosim.streams.analysis.places.layouts import Journeys
 from geosim.streams.analysis.places.rows import Rows
 from geosim.streams.files.source import FileOptions, Source, open_sources
-from geosim.streams.files.tables import Block, Table, values
+from geosim.streams.files.tables.cells import values
+from geosim.streams.files.tables.rows import Block
+from geosim.streams.files.tables.table import Table
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.clock import now_ms
@@ -64,7 +66,7 @@ def read_flows(
     paths: Sequence[str], options: FileOptions, wall: WallSettings, atlas: Atlas, min_visits: int, max_rows: int
 ) -> tuple[Flows, list[str]]:
     """The flows of all the files together, and sentences on what was left out."""
-    layout = Journeys(options.columns, timed=wall.since is not None or wall.until is not None)
+    layout = Journeys(options.columns, options.envelope, timed=wall.since is not None or wall.until is not None)
     sources = list(open_sources(paths, msgspec.structs.replace(options, needs_location=False), layout))
     tables = [source.format for source in sources if isinstance(source.format, Table)]
     trips = sum("origin" in table.chosen for table in tables)

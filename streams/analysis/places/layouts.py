@@ -3,8 +3,11 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from geosim.streams.files.layout import Layout
+from geosim.streams.files.doubts import Sample
+from geosim.streams.files.layout import Layout, has_device
 from geosim.streams.wall.reading import fields
+from geosim.streams.wall.reading.naming.names import IGNORED, Naming, parsed
+from geosim.streams.wall.reading.naming.plans import Plan
 
 _TRIP = {
     "origin": "origin_city origin_airport orig from from_city source src home home_city departure",
@@ -31,35 +34,46 @@ class Journeys(Layout):
     FIELDS = tuple(dict.fromkeys([*_TRIP, *fields.FIELDS]))
     EXAMPLE = "user,lat,lon or user,city or origin,destination. Add one, or map its names with --column FIELD=NAME"
 
-    def __init__(self, columns: Mapping[str, str], timed: bool) -> None:
-        super().__init__(columns)
+    def __init__(self, columns: Mapping[str, str], envelope: str | None, timed: bool) -> None:
+        super().__init__(columns, envelope)
         # A booking's date may well lie ahead, so it is read only for --since and --until.
-        self._of_trips = {"device_id", "exchange", *fields.PRIVACY, "country", *(("ts", "date") if timed else ())}
+        self._of_trips = {
+            *fields.IDS,
+            "exchange",
+            "test",
+            *fields.PRIVACY,
+            "country",
+            *(("ts", "date") if timed else ()),
+        }
 
     def field_named(self, name: str) -> str | None:
         return _field(_TRIP, name) or super().field_named(name)
 
     def is_header(self, known: Collection[str]) -> bool:
-        return _are_trips(known) or ("device_id" in known and ("city" in known or "lat" in known))
+        return _are_trips(known) or (has_device(known) and ("city" in known or "lat" in known))
 
     def is_json_table(self, head: bytes) -> bool:
         first = head.partition(b"}")[0].decode(errors="replace")
         return first.count("{") == 1 and _are_trips(self.known(re.findall(r'"([^"]*)"\s*:', first)))
 
-    def choose(self, names: Sequence[str]) -> dict[str, int]:
-        if not _are_trips(self.known(names)):
-            return fields.choose(names, {field: name for field, name in self.mapped.items() if field in fields.FIELDS})
-        trip = _choose(_TRIP, names, self.mapped)
-        wanted = {"ip", *self._of_trips}
-        mapped = {field: name for field, name in self.mapped.items() if field in wanted}
-        rest = [name if fields.field_named(name) in {None, *wanted} else "" for name in names]
-        event = fields.choose(rest, mapped)
-        if "ip" in event:  # The paper's query logs know a user by address.
-            event.setdefault("device_id", event["ip"])
-        return trip | {field: at for field, at in event.items() if field in self._of_trips}
+    def choose(self, names: Sequence[str], naming: Naming) -> Plan:
+        are_trips = _are_trips(self.known(names))
+        wanted = {"ip", *self._of_trips} if are_trips else set(fields.FIELDS)
+        mapped = {field: name for field, name in naming.mapped.items() if field in (IGNORED, *wanted)}
+        rest = [name if parsed(name).field in {None, *wanted} else "" for name in names]
+        plan = super().choose(rest, naming._replace(mapped=mapped))
+        if not are_trips:
+            return plan
+        event = {key: at for key, at in plan.chosen.items() if fields.field_of(key) in self._of_trips}
+        if "ip" in plan.chosen and not has_device(event):  # The paper's query logs know a user by address.
+            event["device_id"] = plan.chosen["ip"]
+        return Plan(_choose(_TRIP, names, self.mapped) | event, {}, plan.unread)
+
+    def time_columns(self, sample: Sample, found: Plan, naming: Naming) -> list[str]:
+        return super().time_columns(sample, found, naming) if "ts" in self._of_trips else []
 
     def lack(self, chosen: Collection[str]) -> str | None:
-        if _are_trips(chosen) or ("device_id" in chosen and ("city" in chosen or {"lat", "lon"} <= set(chosen))):
+        if _are_trips(chosen) or (has_device(chosen) and ("city" in chosen or {"lat", "lon"} <= set(chosen))):
             return None
         return (
             "needs columns for user, lat and lon, or user and city, or origin and destination; "
@@ -79,10 +93,10 @@ class OwnPlaces(Layout):
     def is_json_table(self, head: bytes) -> bool:
         return True
 
-    def choose(self, names: Sequence[str]) -> dict[str, int]:
+    def plan(self, file: str, sample: Sample, by_position: bool) -> tuple[Plan, Naming, list[str]]:
         # Lists of airports often have a row number called id as well.
-        iata = [name for name in names if fields.plain(name).startswith("iata")]
-        return _choose(_OWN, names, {"code": iata[0]} if iata else {})
+        iata = [name for name in sample.names if fields.plain(name).startswith("iata")]
+        return Plan(_choose(_OWN, sample.names, {"code": iata[0]} if iata else {}), {}, {}), Naming(), []
 
     def lack(self, chosen: Collection[str]) -> str | None:
         whole = {"lat", "lon"} <= set(chosen) and not {"code", "name", "city"}.isdisjoint(chosen)

@@ -7,9 +7,10 @@ from geosim.streams.analysis.places.atlas import OwnPlace
 from geosim.streams.analysis.places.layouts import OwnPlaces
 from geosim.streams.files import delimited
 from geosim.streams.files.content import Content
+from geosim.streams.files.detection import open_format
 from geosim.streams.files.documents import is_json
-from geosim.streams.files.source import open_format
-from geosim.streams.files.tables import Table, values
+from geosim.streams.files.tables.cells import values
+from geosim.streams.files.tables.table import Table
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.columns.values import blanks
 from geosim.streams.wall.reading.fields import plain

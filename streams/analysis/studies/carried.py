@@ -1,18 +1,21 @@
 """The fields that events carry beyond those the wall reads. Ids, addresses and consent are only seen to be there."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from geosim.scoring.arrays import Ints
-from geosim.streams.files.documents import JsonFile
+from geosim.streams.files.json_events import JsonEvents
 from geosim.streams.files.source import Source
-from geosim.streams.files.tables import Table
+from geosim.streams.files.tables.table import Table
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.columns.values import Memo
 from geosim.streams.wall.reading import fields, framing
+from geosim.streams.wall.reading.naming.flattening import Flattener, json_in
+from geosim.streams.wall.reading.naming.names import parsed, split
 
 # Each field's places in a bid request, and the columns that hold it in flat events: the wall's own fields, or names.
 _FIELDS = {
@@ -50,12 +53,15 @@ def carried(source: Source) -> Iterator[Carried]:
     """Reads a source again, after the wall has."""
     if isinstance(reader := source.format, Table):
         return _from_table(reader)
-    assert isinstance(reader, JsonFile)
+    assert isinstance(reader, JsonEvents)
     return _from_json(reader)
 
 
 def _from_table(table: Table) -> Iterator[Carried]:
-    columns = _columns(table.header, table.chosen)
+    if table.has_requests:
+        columns = _request_columns(table.header, table.naming.envelope, table.chosen)
+    else:
+        columns = _columns(table.header, table.chosen)
     table.chosen |= {f"column {at}": at for some in columns.values() for at in some}
     for block in table.blocks():
         values: dict[str, Sequence[Any]] = {}
@@ -67,26 +73,44 @@ def _from_table(table: Table) -> Iterator[Carried]:
         yield Carried(block.lines, values)
 
 
-def _from_json(file: JsonFile) -> Iterator[Carried]:
-    def flat_paths(layout: tuple[tuple[str, ...], tuple[tuple[str, str], ...]]) -> list[list[list[str]]]:
-        keys, read = layout
-        columns = _columns(keys, {field: keys.index(key) for field, key in read})
-        return [[[keys[at]] for at in columns.get(field, ())] for field in _FIELDS]
+def _from_json(file: JsonEvents) -> Iterator[Carried]:
+    flattener = Flattener(file.events.naming, every_name=True)
 
-    for lines, texts in file.records(whole=True):
+    def flat_paths(shape: tuple[tuple[str, ...], tuple[tuple[str, str], ...]]) -> list[list[list[str]]]:
+        names, read = shape
+        columns = _columns(names, {key: names.index(name) for key, name in read if name in names})
+        return [[[names[at]] for at in columns.get(field, ())] for field in _FIELDS]
+
+    def row(event: dict[str, Any], flat: Memo[Any, list[list[list[str]]]]) -> list[Any]:
+        read = {}
+        with suppress(GeosimError):
+            values, plan = file.events.values(event)
+            read = {key: list(values)[at] for key, at in plan.chosen.items()}
+            if plan.request or not read:
+                inner = _unwrapped(event, file.events.naming.envelope)
+                inner |= {"ts": values[read["ts"]]} if "ts" in read else {}
+                return [_first(inner, some) for some in _PATHS]
+        values = flattener.flatten(event)
+        return [_first(values, some) for some in flat[tuple(values), tuple(read.items())]]
+
+    for lines, texts in file.documents.records(whole=True):
         flat, numbers, rows = Memo(flat_paths), [], []
         for line, text in zip(lines.tolist(), texts.encoded(), strict=True):
-            for event in _events(text):
-                try:
-                    layout = file.decoder.layout(event)
-                except GeosimError:
-                    layout = []
-                paths = _PATHS if layout is None else flat[tuple(event), tuple(layout)]
-                inner = _unwrapped(event) if layout is None else event
+            for event in (event for record in _events(text) for event in file.events.split(record)):
                 numbers.append(line)
-                rows.append([_first(inner, some) for some in paths])
+                rows.append(row(event, flat))
         if rows:
             yield Carried(np.array(numbers, np.int64), dict(zip(_FIELDS, zip(*rows, strict=True), strict=True)))
+
+
+def _request_columns(names: Sequence[str], envelope: str | None, read: Mapping[str, int]) -> dict[str, list[int]]:
+    """The positions of each field among the dotted names of a table of requests."""
+    spelled = {parsed(name, envelope).plain: at for at, name in enumerate(names)}
+    found = {
+        field: [at for path in paths.split() if (at := spelled.get(fields.plain(path))) is not None]
+        for field, (paths, _) in _FIELDS.items()
+    }
+    return {field: some for field, some in found.items() if some} | ({"time": [read["ts"]]} if "ts" in read else {})
 
 
 def _columns(names: Sequence[str], read: Mapping[str, int]) -> dict[str, list[int]]:
@@ -116,7 +140,9 @@ def _object(text: bytes) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _unwrapped(event: dict[str, Any]) -> dict[str, Any]:
+def _unwrapped(event: dict[str, Any], envelope: str | None) -> dict[str, Any]:
+    for key in split(envelope or ""):
+        event = inner if isinstance(inner := json_in(event.get(key)), dict) else event
     layer = event
     while isinstance(inner := layer.get("request") or layer.get("openrtb") or layer.get("context"), dict):
         layer, event = inner, inner | event

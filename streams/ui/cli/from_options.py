@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _WALL = (
     *("location", "cell_resolution", "location_bits", "tcf_vendor", "exclude_ranges", "sensitive_places"),
-    *("exchanges", "since", "until", "timezone", "decoder", "live_cities"),
+    *("exchanges", "since", "until", "timezone", "decoder", "envelope", "live_cities"),
 )
 
 
@@ -63,8 +63,13 @@ def file_options(given: Given) -> "FileOptions":
 
     if any("=" not in column for column in given["columns"]):
         raise click.UsageError("--column takes FIELD=NAME, such as place=device_ip.")
-    columns = pairs("--column", given["columns"])
-    return FileOptions(columns=columns, time_format=given["time_format"], time=given["time"])
+    columns: dict[str, str] = {}
+    for column in given["columns"]:
+        [(field, name)] = pairs("--column", [column]).items()
+        columns[field] = f"{columns[field]},{name}" if field in columns else name
+    return FileOptions(
+        columns=columns, envelope=given["envelope"] or None, time_format=given["time_format"], time=given["time"]
+    )
 
 
 def id_list(file: str, *, warn: bool = True) -> "IdList":

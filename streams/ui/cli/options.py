@@ -108,10 +108,17 @@ wall = several(
     option("--until", metavar="TIME", help="Drop events from this on."),
     option("--timezone", help="Of times that name none.  [default: UTC]"),
     option("--decoder", metavar="MODULE:FUNCTION", help="Turns a Kafka record in another encoding into events."),
+    option("--envelope", metavar="KEY", help="The key that each event stands under, such as payload."),
     option("--live-cities", is_flag=True, help="Keep each device's cities, for `geosim places`."),
 )
 reading = several(
-    option("--column", "columns", multiple=True, metavar="FIELD=NAME", help="The column that holds a field."),
+    option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FIELD=NAME",
+        help="The column that holds a field: a name, a dotted name or a position. ignore=NAME dismisses one.",
+    ),
     option("--time-format", metavar="F", help="s, ms, us, ns, or strptime codes."),
     option("--time", metavar="TIME", help="The time of rows that have none."),
     wall,

@@ -14,7 +14,10 @@ Scalar = str | int | float | bool | None
 Numbers = NDArray[np.float64]
 """NaN is absent, and UNREADABLE a value that is there but no number."""
 UNREADABLE = -math.inf
-NULLS = frozenset({"", "null", "none", "nil", "nan", "na", "n/a", "#n/a", "<na>", "nat", "\\n", "-"})
+NULLS = frozenset(
+    {"", "null", "none", "nil", "nan", "na", "n/a", "#n/a", "<na>", "nat", "-", "(null)", "(none)", "<null>", "[null]"}
+    | {"<nil>", r"\n", r"\\n", r"\null"}
+)
 """How programs and spreadsheets spell an absent value, in lower case."""
 
 

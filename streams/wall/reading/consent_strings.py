@@ -7,14 +7,14 @@ import numpy as np
 
 from geosim.scoring.arrays import Ints
 from geosim.streams.wall.columns.texts import Texts
-from geosim.streams.wall.columns.values import is_null
+from geosim.streams.wall.columns.values import NULLS, is_null
 from geosim.streams.wall.rules import limits
 from geosim.streams.wall.rules.consent import findings, gpp, tcf
 from geosim.streams.wall.rules.privacy import digits_of
 
 COMPILED_FROM = 4_000
 """Plain Python reads so many distinct strings in about the time that the machine code takes to load."""
-_LONGEST_NULL = 4
+_LONGEST_NULL = max(map(len, NULLS))
 
 
 class ConsentStrings:

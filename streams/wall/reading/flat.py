@@ -7,37 +7,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geosim.scoring.arrays import Ints, Mask
+from geosim.scoring.arrays import Mask
 from geosim.streams.wall.columns.events import Events, connection
 from geosim.streams.wall.columns.positions import FROM_DEVICE, Positions, position_source
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import UNREADABLE, Numbers, blanks, is_null, numbers, objects, per_value
 from geosim.streams.wall.reading.consent_strings import consent_strings
-from geosim.streams.wall.reading.fields import INCIDENTAL, POSITION
+from geosim.streams.wall.reading.fields import HASHED_AND_COOKIE_IDS, IDS, INCIDENTAL, POSITION, field_of, keys_of
 from geosim.streams.wall.reading.signals import STRINGS, flat_findings
 from geosim.streams.wall.rules import ids, privacy
 from geosim.streams.wall.rules.device_types import device_kind
 from geosim.streams.wall.rules.devices import devices
 
 Columns = Mapping[str, Any]
-"""By field: an array of Python values, or of floats for a numeric field. The TEXT fields hold only strings."""
-SPANS, CODED = ("device_id", "ip", "ipv6", *STRINGS), ("place", "exchange", "publisher", "devicetype")
+"""By `fields.key`: an array of Python values, or of floats for a numeric field. The TEXT fields hold only strings."""
+SPANS, CODED = (*IDS, "ip", "ipv6", *STRINGS), ("place", "exchange", "publisher", "devicetype")
 """These may be `Texts` instead, and these `Coded`."""
 TEXT = {*SPANS, *CODED, *INCIDENTAL}
 _GROUPING = re.compile(r"(?<=\d)[,'\s](?=\d{3}(?!\d))")
 
 
-def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | None, nested: Ints | int = 0) -> Events:
-    """`nested` are the findings of privacy signals that the events hold in objects such as `regs`."""
+def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | None) -> Events:
     rows = len(time)
-    findings = flat_findings(columns, rows, consent_strings(vendor)) | nested
-    texts = {field: Texts.of(columns[field]) for field in ("device_id", "ip", "ipv6") if field in columns}
+    findings = flat_findings(columns, rows, consent_strings(vendor))
+    texts = {field: Texts.of(columns[field]) for field in ("ip", "ipv6") if field in columns}
     coded = {field: Coded.of(columns[field]) for field in CODED if field in columns}
     events = Events(
         flat=True,
         malformed=malformed,
         permission=privacy.permissions(findings),
-        device=devices(texts["device_id"]) if "device_id" in texts else Texts.blank(rows),
+        device=_devices(columns, rows),
         time=time,
         ip=texts.get("ip"),
         ipv6=texts.get("ipv6"),
@@ -55,9 +54,31 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
         events.device_kind = coded["devicetype"].each(device_kind, np.uint8)
     if "connectiontype" in columns:
         events.connection = per_value(connection, columns["connectiontype"], np.uint8)
+    if "test" in columns:
+        events.test = per_value(privacy.is_set, columns["test"], bool)
     if "count" in columns:
         events.count = _tidied(columns["count"], lambda text: _GROUPING.sub("", text))
     return events
+
+
+def _devices(columns: Columns, rows: int) -> Texts:
+    """The first usable id of each row. As in a request, no other id stands in for one that was zeroed."""
+    keys = [key for field in IDS for key in keys_of(field, columns)]
+    if keys == ["device_id"]:
+        return devices(Texts.of(columns["device_id"]))
+    found, is_withheld = Texts.blank(rows), np.zeros(rows, bool)
+    for key in keys:
+        field, given = field_of(key), Texts.of(columns[key])
+        is_open = ~found.given & given.given
+        if field in HASHED_AND_COOKIE_IDS:
+            is_open &= ~is_withheld
+            usable = Texts.of([ids.canonical_device(f"{field}:{text}") or "" for text in given[is_open].tolist()])
+        else:
+            usable = devices(given[is_open], ids.uuid_id if field == "adid" else ids.canonical_device)
+            unusable = is_open.nonzero()[0][~usable.given]
+            is_withheld[unusable] |= per_value(ids.is_zeroed, given[unusable].tolist(), bool)
+        found = found.replaced(is_open, usable)
+    return found
 
 
 def _positions(columns: Columns, rows: int) -> Positions:
@@ -81,10 +102,10 @@ def _plain_number(text: str) -> str:
 
 
 def columns_of(rows: Sequence[dict[str, Any]]) -> tuple[dict[str, NDArray[Any]], Mask]:
-    """The columns of JSON objects whose keys are fields, and which objects have an impossible shape."""
+    """The columns of JSON objects whose keys are `fields.key`s, and which objects have an impossible shape."""
     malformed = np.zeros(len(rows), bool)
     return {
-        field: column_of(field, [row.get(field) for row in rows], malformed) for field in set().union(*rows)
+        key: column_of(field_of(key), [row.get(key) for row in rows], malformed) for key in set().union(*rows)
     }, malformed
 
 
@@ -128,7 +149,7 @@ def _text(field: str, value: object) -> str | None:
 
 
 def _place(text: str) -> str:
-    return ids.opaque(text) or ""
+    return ids.place_id(text) or ""
 
 
 def degrees(values: NDArray[Any]) -> Numbers:

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 import numpy as np
@@ -14,6 +15,8 @@ BOM = b"\xef\xbb\xbf"
 GZIP = b"\x1f\x8b"
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _validate = msgspec.json.Decoder(msgspec.Raw).decode
+_values = msgspec.json.Decoder(msgspec.Raw).decode_lines
+_OBJECTS_MEET = re.compile(rb"\}\s*\{")
 _OBJECT_LINE = re.compile(rb"^\[?\{.*\}\]?[ \t\r]*$", re.MULTILINE)
 
 
@@ -28,12 +31,20 @@ def split(record: bytes) -> list[bytes]:
     if not is_json(record):
         if not is_json_lines(record) or record.count(b"\n") > 2 * limits.RECORD_EVENTS:
             return [b""]
-        pieces = [line for line in record.split(b"\n") if line.strip()]
+        pieces = [piece for line in record.split(b"\n") if line.strip() for piece in _end_to_end(line)]
     elif record.startswith(b"["):
         pieces = list(map(bytes, _elements(record)[: limits.RECORD_EVENTS + 1]))
     if len(pieces) > limits.RECORD_EVENTS:
         return [b""]
     return [b"" if len(piece) > limits.EVENT_BYTES or too_deep(piece) else piece for piece in pieces]
+
+
+def _end_to_end(line: bytes) -> list[bytes]:
+    """Some loggers write several objects on a line with nothing between them."""
+    if 0 < len(_OBJECTS_MEET.findall(line)) <= limits.RECORD_EVENTS:
+        with suppress(ValueError, RecursionError):
+            return list(map(bytes, _values(line)))
+    return [line]
 
 
 def is_json_lines(text: bytes) -> bool:

@@ -1,6 +1,6 @@
 """JSON records to judged events: the path that Kafka records and JSON files share."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,11 +11,12 @@ from geosim.streams.wall.columns.events import Events
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import Numbers
 from geosim.streams.wall.reading.consent_strings import consent_strings
-from geosim.streams.wall.reading.decoding import NESTED, JsonDecoder
+from geosim.streams.wall.reading.decoding import JsonDecoder
 from geosim.streams.wall.reading.flat import columns_of, flat_events, time_values
+from geosim.streams.wall.reading.naming.events import NamedEvents
+from geosim.streams.wall.reading.naming.names import Naming
 from geosim.streams.wall.reading.openrtb import Request
 from geosim.streams.wall.reading.requests import collected
-from geosim.streams.wall.reading.signals import request_findings
 from geosim.streams.wall.rules.times import Times
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
@@ -42,9 +43,11 @@ class Records(NamedTuple):
 
 
 class Reader:
-    def __init__(self, rules: Rules, times: Times, mapped: Mapping[str, str] | None = None) -> None:
+    def __init__(self, rules: Rules, times: Times, named: NamedEvents | None = None) -> None:
+        named = named or NamedEvents(Naming())
         self._rules, self._times = rules, times
-        self._decoder = JsonDecoder(mapped, rules.reads_coordinates)
+        self._decoder = JsonDecoder(named, rules.reads_coordinates)
+        self._can_scan = not (rules.reads_coordinates or named.reads_all)
         self._scanner: Scanner | None = None
         self._at_once = _EVENTS_AT_ONCE // 8
         """How many records to decode next. One may hold many events."""
@@ -54,7 +57,7 @@ class Reader:
     def scan(self) -> None:
         """From now on plain requests skip the decoder. It changes no result, and takes a moment to load."""
         consent_strings(self._rules.settings.tcf_vendor).compile()
-        if self._scanner is None and not self._rules.reads_coordinates:
+        if self._scanner is None and self._can_scan:
             from geosim.streams.wall.reading.scanner import Scanner
 
             self._scanner = Scanner(self._rules.settings.tcf_vendor)
@@ -98,12 +101,9 @@ class Reader:
             events.malformed = malformed[~flat]
             yield events, place[~flat]
         if rows:
-            vendor = self._rules.settings.tcf_vendor
-            strings = consent_strings(vendor)
-            nested = np.array([request_findings(row.pop(NESTED), strings) if NESTED in row else 0 for row in rows])
             table, malformed = columns_of(rows)
             self.flat_fields.update(table)
             time = self._times.column(time_values(table, len(rows)))
-            events = flat_events(table, time, malformed, vendor, nested)
+            events = flat_events(table, time, malformed, self._rules.settings.tcf_vendor)
             events.exchange = sender[flat] if events.exchange is None else events.exchange.otherwise(sender[flat])
             yield events, place[flat]

@@ -12,6 +12,7 @@ from geosim.scoring.arrays import Ints
 from geosim.streams.wall.columns.texts import Texts
 from geosim.streams.wall.columns.values import Memo, per_value
 from geosim.streams.wall.reading.consent_strings import ConsentStrings
+from geosim.streams.wall.reading.fields import field_of
 from geosim.streams.wall.reading.layers import layers_of
 from geosim.streams.wall.reading.openrtb import Request
 from geosim.streams.wall.rules import ids
@@ -64,11 +65,13 @@ def findings_without_strings(layer: Request) -> int:
 
 def flat_findings(columns: Mapping[str, Any], rows: int, strings: ConsentStrings) -> Ints:
     beside = np.zeros(rows, np.int64)
-    for name in SIGNALS.keys() & columns.keys():
-        beside |= per_value(partial(read_signal, name), columns[name], np.int64)
+    for key, column in columns.items():
+        if (name := field_of(key)) in SIGNALS:
+            beside |= per_value(partial(read_signal, name), column, np.int64)
     found = beside.copy()
-    for name in STRINGS.keys() & columns.keys():
-        found |= strings.read_column(Texts.of(columns[name]), STRINGS[name], beside)
+    for key, column in columns.items():
+        if (name := field_of(key)) in STRINGS:
+            found |= strings.read_column(Texts.of(column), STRINGS[name], beside)
     return found
 
 

@@ -8,7 +8,8 @@ from geosim.streams.wall.rules import limits
 
 ZERO_UUID = "00000000-0000-0000-0000-000000000000"
 
-_WORDS = NULLS | {"undefined", "unknown", "(null)", "true", "false", "-1", "?", "--", "empty", "optout"}
+_WORDS = NULLS | {"undefined", "unknown", "true", "false", "-1", "?", "--", "empty", "optout"}
+_WORDS |= {"(not set)", "(unknown)", "(blank)", "(empty)", "not set", "not available", "missing", "redacted"}
 _WORDS |= {"ifa", "idfa", "gaid", "aaid", "adid", "maid", "device_id", "advertising_id", "total"}
 _JUNK = re.compile(
     r"[$#]?\{.*\}|\[.*\]|<.*>|%.*%|__.*__|##.*##|@.*@|\$[A-Z_]+\$?|(%24)?%[57][Bb].*"  # unfilled macros
@@ -37,10 +38,7 @@ def canonical_device(text: str) -> str | None:
         if kind.lower() == "userid" and ":" in value:
             exchange, _, value = value.partition(":")
             return None if _UNPRINTABLE.search(exchange) else cookie_id(f"userid:{exchange.lower()}", value)
-    # A short run of zeros is somebody's row number, not a blanked id.
-    if lower in _PLACEHOLDERS or (is_zeroed(text) and (len(text) >= 16 or "-" in text)):
-        return None
-    return opaque(text)
+    return None if _is_blanked(text) else opaque(text)
 
 
 def device_forms(canonical: str) -> list[str]:
@@ -72,6 +70,14 @@ def ifa_id(text: str) -> str | None:
     return None if device is None or device.startswith(NAMESPACES) else device
 
 
+def uuid_id(text: str) -> str | None:
+    return canonical_device(text) if _UUID.fullmatch(text.strip().lower()) else None
+
+
+def place_id(text: str) -> str | None:
+    return None if _is_blanked(text.strip()) else opaque(text)
+
+
 def hashed_id(kind: str, text: str) -> str | None:
     digest = text.strip().lower()
     return f"{kind}:{digest}" if _HASHES[kind][1].fullmatch(digest) and digest not in _PLACEHOLDERS else None
@@ -86,6 +92,11 @@ def cookie_id(namespace: str, text: str) -> str | None:
 
 def is_zeroed(text: str) -> bool:
     return not text.strip("0-{} \t\r\n") and "0" in text
+
+
+def _is_blanked(text: str) -> bool:
+    """A short run of zeros is somebody's row number, not a blanked id."""
+    return text.lower() in _PLACEHOLDERS or (is_zeroed(text) and (len(text) >= 16 or "-" in text))
 
 
 def _digests(kind: str, ifa: str) -> list[str]:

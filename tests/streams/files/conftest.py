@@ -1,6 +1,6 @@
 import pytest
 
-from geosim.streams.files import documents
+from geosim.streams.files import format
 from geosim.streams.files.source import FileOptions, open_sources
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.wall.keys.hashing import Secret
@@ -44,5 +44,5 @@ class Desk:
 def desk(tmp_path, request, monkeypatch):
     """Every test runs again with its JSON read as a large file's is."""
     if request.param == "large":
-        monkeypatch.setattr(documents, "SCANNED_FROM_BYTES", 0)
+        monkeypatch.setattr(format, "SCANNED_FROM_BYTES", 0)
     return Desk(tmp_path)

@@ -83,7 +83,7 @@ def test_undated_rows_count_under_any_timing_alone_and_a_window_wants_them_dated
 
 def test_a_file_of_nothing_but_malformed_events_is_not_consumed(store, tmp_path):
     (file := tmp_path / "a.jsonl").write_text('{"device": "text", "imp": []}\n' * 1000)
-    with pytest.raises(geosim.GeosimError, match="all malformed"):
+    with pytest.raises(geosim.GeosimError, match="1,000 malformed"):
         store.ingest(file)
     assert store.status().read == 0
 

@@ -1,6 +1,7 @@
 """CSV and TSV files. Arrow reads blocks that have one well-formed row a line; `delimited` reads the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,57 +12,57 @@ from geosim.streams.files import delimited
 from geosim.streams.files.content import Content
 from geosim.streams.files.layout import Layout
 from geosim.streams.files.prefetch import prefetched
-from geosim.streams.files.tables import Block, Table
-from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.files.tables.rows import PEEKED_ROWS, Block, Rows
 from geosim.streams.wall.reading import fields
 from geosim.streams.wall.rules import limits
 
 _NOT_UTF8 = "Some cells are not UTF-8 text, so their rows are malformed; save the file as UTF-8."
 
 
-class CsvTable(Table):
+class CsvRows(Rows):
     def __init__(self, content: Content, layout: Layout) -> None:
         self._content = content
         self._header = delimited.find_header(content.name, content.head_lines, layout)
-        super().__init__(content.name, self._header.names, layout)
-        self._filled = "device_id" if "device_id" in self.chosen else next(iter(self.chosen))
-        """A field that few rows leave empty."""
+        super().__init__(content.name, self._header.names)
 
-    def sample(self) -> Block | None:
-        return next(self._blocks(iter([self._content.head_lines])), None)
+    def peek(self, position: int) -> Sequence[str]:
+        return [row[position] if position < len(row) else "" for row in self._peeked]
 
-    def blocks(self) -> Iterator[Block]:
-        return prefetched(self._blocks(self._content.lines()), piped=self._content.piped)
+    @cached_property
+    def _peeked(self) -> list[list[str]]:
+        first, names = self._header.line, self._header.names
+        lines = self._content.head_lines.split(b"\n", first + PEEKED_ROWS)[first : first + PEEKED_ROWS]
+        rows, _ = delimited.rows(delimited.text_lines(b"\n".join(lines)), self._header.separator, len(names), last=True)
+        return [row for _, row in rows if row and row != names]
 
-    def inspect(self, needs_location: bool) -> None:
-        super().inspect(needs_location)
-        if self.first and len(self.first.lines) > 1 and self.first.malformed.all():
-            raise GeosimError(
-                f"The rows of {self.name}, from line {self.first.lines[0]}, do not match the "
-                f"{len(self._header.names)} columns of its header, or are not UTF-8 text."
-            )
+    def read(self, wanted: Mapping[str, int], whole: bool) -> Iterator[Block]:
+        if not whole:
+            return self._blocks(iter([self._content.head_lines]), wanted)
+        return prefetched(self._blocks(self._content.lines(), wanted), piped=self._content.piped)
 
-    def _blocks(self, pieces: Iterator[bytes]) -> Iterator[Block]:
+    def _blocks(self, pieces: Iterator[bytes], wanted: Mapping[str, int]) -> Iterator[Block]:
         line = self._header.line + 1
         text = next(pieces).split(b"\n", self._header.line)[-1]
         while True:
             following = next(pieces, None)
-            if block := self._regular(text, line):
+            if block := self._regular(text, line, wanted):
                 taken, text = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))), b""
             else:
                 lines = delimited.text_lines(text) if text else []
                 rows, taken = delimited.rows(lines, self._header.separator, len(self._header.names), not following)
-                block = self._irregular(rows, line)
+                block = self._irregular(rows, line, wanted)
                 text = text.split(b"\n", taken)[-1] if taken < len(lines) else b""
             line += taken
-            if len((block := self._less_headers(block)).lines):
+            if len((block := self._less_headers(block, wanted)).lines):
                 yield block
             if following is None:
                 return
             text += following
 
-    def _regular(self, text: bytes, line: int) -> Block | None:
+    def _regular(self, text: bytes, line: int, wanted: Mapping[str, int]) -> Block | None:
         separator = self._header.separator.encode()
+        if len(separator) > 1:
+            return None
         if b'"' in text and (
             separator + b' "' in text or b'="' in text or text[text.rfind(b"\n", 0, -1) + 1 :].count(b'"') % 2
         ):
@@ -70,7 +71,7 @@ class CsvTable(Table):
         sizes = np.diff(ends, prepend=-1)
         if not len(ends) or sizes.max() > limits.EVENT_BYTES:
             return None
-        wanted = {str(at): pa.string() for at in self.chosen.values()}
+        types = {str(at): pa.string() for at in wanted.values()}
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(text),
@@ -81,8 +82,8 @@ class CsvTable(Table):
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self._header.separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
-                    column_types=wanted,
-                    include_columns=list(wanted),
+                    column_types=types,
+                    include_columns=list(types),
                     strings_can_be_null=True,
                     null_values=[""],
                 ),
@@ -91,36 +92,45 @@ class CsvTable(Table):
             return None
         if table.num_rows != len(ends):
             return None
-        columns = {field: table[str(at)].combine_chunks() for field, at in self.chosen.items()}
+        columns = {field: table[str(at)].combine_chunks() for field, at in wanted.items()}
         block = Block(np.arange(len(ends)) + line, columns, np.zeros(len(ends), bool))
         keep = np.ones(len(ends), bool)
-        nameless = pc.or_kleene(columns[self._filled].is_null(), pc.ascii_is_space(columns[self._filled]))
+        filled = columns[_mostly_filled(wanted)]
+        nameless = pc.or_kleene(filled.is_null(), pc.ascii_is_space(filled))
         for at in pc.indices_nonzero(nameless).to_pylist():
             keep[at] = bool(text[ends[at] + 1 - sizes[at] : ends[at]].strip(b' \t\r"' + separator))
         return block.only(keep)
 
-    def _irregular(self, rows: list[delimited.Row], line: int) -> Block:
+    def _irregular(self, rows: list[delimited.Row], line: int, wanted: Mapping[str, int]) -> Block:
         """A row may lack trailing cells that are not read, or have empty ones to spare."""
-        least = max(at for field, at in self.chosen.items() if field not in fields.INCIDENTAL) + 1
+        least = max((at for field, at in wanted.items() if field not in fields.INCIDENTAL), default=0) + 1
         most = len(self._header.names)
         fitting = [row if row and len(row) >= least and not "".join(row[most:]).strip() else None for _, row in rows]
         malformed = np.array([row is None for row in fitting], bool)
         columns = {}
-        for field, at in self.chosen.items():
+        for field, at in wanted.items():
             columns[field] = pa.array(
                 [(row[at] or None) if row and at < len(row) else None for row in fitting], pa.string()
             )
             garbled = pc.match_substring(columns[field], "\ufffd").fill_null(False).to_numpy(zero_copy_only=False)
-            if field not in ("country", *fields.INCIDENTAL) and garbled.any():
+            if fields.field_of(field) not in ("country", *fields.INCIDENTAL) and garbled.any():
                 malformed |= garbled
                 self.notes += [] if _NOT_UTF8 in self.notes else [_NOT_UTF8]
         return Block(np.array([at for at, _ in rows], np.int64) + line, columns, malformed)
 
-    def _less_headers(self, block: Block) -> Block:
+    def _less_headers(self, block: Block, wanted: Mapping[str, int]) -> Block:
         """Files joined end to end repeat their header."""
-        keep = np.ones(len(block.lines), bool)
-        suspects = pc.ends_with(block.columns[self._filled], self.names[self._filled].lstrip("\ufeff"))
-        for at in pc.indices_nonzero(suspects).to_pylist():
-            given = {field: fields.plain(column[at].as_py() or "") for field, column in block.columns.items()}
-            keep[at] = any(given[field] != fields.plain(name) for field, name in self.names.items())
+        if not self._header.line:
+            return block
+        keep, filled = np.ones(len(block.lines), bool), _mostly_filled(wanted)
+        names = {key: self.names[at].strip().lstrip("\ufeff") for key, at in wanted.items()}
+        for at in pc.indices_nonzero(pc.ends_with(block.columns[filled], names[filled])).to_pylist():
+            given = {key: fields.plain(column[at].as_py() or "") for key, column in block.columns.items()}
+            keep[at] = any(given[key] != fields.plain(name) for key, name in names.items())
         return block.only(keep)
+
+
+def _mostly_filled(wanted: Mapping[str, int]) -> str:
+    """A column that few rows leave empty."""
+    is_only_id = "device_id" in wanted and sum(fields.field_of(key) in fields.IDS for key in wanted) == 1
+    return "device_id" if is_only_id else "ts" if "ts" in wanted else next(iter(wanted))

@@ -1,0 +1,56 @@
+"""A file in which no event has a device and a location has been misread. It is refused before any of it is stored."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from geosim.scoring.arrays import Ints
+from geosim.streams.files.doubts import shown
+from geosim.streams.files.format import Format
+from geosim.streams.files.layout import listed
+from geosim.streams.model.sightings import Verdict
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.reading import fields
+from geosim.streams.wall.rules.verdicts import Judged
+
+_UNUSABLE = [Verdict.MALFORMED, Verdict.NO_DEVICE, Verdict.NO_LOCATION]
+
+
+def unless_misread(name: str, format: Format, read: Callable[[], Iterator[Judged]], piped: bool) -> Iterator[Judged]:
+    """What `read` gives. A file is searched for a usable event first, and read again if that lay past the first batch.
+
+    A pipe cannot be read again. It is a new source each time, so what it has given bars no later load.
+    """
+    counts = np.zeros(len(Verdict), np.int64)
+    batches = read()
+    for number, judged in enumerate(batches):
+        counts += np.bincount(judged.verdict, minlength=len(Verdict))
+        if counts.sum() > counts[_UNUSABLE].sum():
+            if piped or not number:
+                yield judged
+            yield from batches if piped or not number else read()
+            return
+        if piped:
+            yield judged
+    if counts.any():
+        raise GeosimError(_explanation(name, format, counts))
+
+
+def _explanation(name: str, format: Format, counts: Ints) -> str:
+    tally = ", ".join(f"{counts[verdict]:,} {verdict.label}" for verdict in _UNUSABLE if counts[verdict])
+    cause = _cause(max(_UNUSABLE, key=counts.__getitem__), format)
+    return f"{name} has no usable event ({tally}), so it was not loaded. {cause}{listed(format.header)}"
+
+
+def _cause(verdict: Verdict, format: Format) -> str:
+    if verdict == Verdict.MALFORMED:
+        return "Its events are not in a form that is read, or a field has an impossible value, such as a count of 0."
+    wanted = fields.IDS if verdict == Verdict.NO_DEVICE else fields.LOCATIONS
+    columns = " and ".join(shown(name) for key, name in format.names.items() if fields.field_of(key) in wanted)
+    if verdict == Verdict.NO_DEVICE:
+        found = f"No id is in {columns}" if columns else "No device was found"
+        return f"{found}: name its column with --column device_id=NAME, or the key around events with --envelope KEY."
+    found = f"No location is in {columns}" if columns else "No location was found"
+    if format.has_requests:
+        return f"{found}: a bid request's is its address, or its coordinates with --location cell."
+    return f"{found}: name its column with --column ip=NAME or, if it holds opaque ids, --column place=NAME."

@@ -1,0 +1,137 @@
+"""Arrow columns as the wall takes them."""
+
+import ast
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from geosim.scoring.arrays import Mask
+from geosim.streams.files.dates import FileTimes
+from geosim.streams.files.tables.rows import Block
+from geosim.streams.wall.columns.texts import Coded, Texts
+from geosim.streams.wall.columns.values import Numbers, objects
+from geosim.streams.wall.reading import fields
+from geosim.streams.wall.reading.flat import CODED, SPANS, column_of, time_values
+from geosim.streams.wall.reading.naming.flattening import json_in
+from geosim.streams.wall.rules import limits
+from geosim.streams.wall.rules.times import dated
+
+_encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)).encode
+
+
+def wall_column(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any] | Texts | Coded:
+    """`values`, with no Python object for each row where the wall can do without."""
+    if field in SPANS + CODED and (is_text(column) or pa.types.is_integer(column.type)):
+        text = column.cast(pa.large_string())
+        text = text.fill_null("") if text.null_count else text
+        if field in SPANS:
+            return spans(text)
+        coded = text.dictionary_encode()
+        return Coded(np.from_dlpack(coded.indices).astype(np.int64), coded.dictionary.to_pylist())
+    return values(field, column, malformed)
+
+
+def spans(text: pa.LargeStringArray) -> Texts:
+    _, offsets, data = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
+    return Texts(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds[:-1] - bounds[0], np.diff(bounds))
+
+
+def values(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:
+    """A Python value for each row, or floats for a numeric field."""
+    column = plain(column)
+    if field in (*fields.POSITION[:2], "count") and (numbers := cast(column, pa.float64())) is not None:
+        return floats(numbers)
+    if column.type == pa.binary(16) and field in fields.IDS:  # Parquet's UUID
+        return column_of(field, [value and value.hex() for value in column.to_pylist()], malformed)
+    if not pa.types.is_floating(column.type) and (text := cast(column, pa.large_string())) is not None:
+        return objects((text.fill_null("") if text.null_count else text).to_pylist())
+    return column_of(field, column.to_pylist(), malformed)
+
+
+def plain(column: pa.Array) -> pa.Array:
+    """The same values, with no dictionary or extension type around them."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    return column.storage if isinstance(column, pa.ExtensionArray) else column
+
+
+def texts(column: pa.Array) -> list[str]:
+    """Any column as text, with "" for none. Maps, structs and lists are JSON."""
+    column = plain(column)
+    if column.type == pa.binary(16):
+        return [value.hex() if value else "" for value in column.to_pylist()]
+    if not pa.types.is_floating(column.type) and (text := cast(column, pa.large_string())) is not None:
+        return list(text.fill_null("").to_pylist())
+    return ["" if value is None else text_of(value) for value in column.to_pylist(maps_as_pydicts="lossy")]
+
+
+def text_of(value: object) -> str:
+    if isinstance(value, dict | list):
+        return _encode(value).decode()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def object_in(text: str) -> Any:
+    """What a cell holds as JSON, or as pandas prints a dict or a list. Any other cell is its text."""
+    value = json_in(text)
+    if value is text and text.startswith(("{'", "[{'", "['")) and len(text) <= limits.EVENT_BYTES:
+        with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            return json_in(text_of(ast.literal_eval(text)))
+    return value
+
+
+def floats(column: pa.Array) -> Numbers:
+    # Arrow's own to_numpy imports pandas where that is installed, which takes longer than most files.
+    return np.asarray(np.from_dlpack(column.fill_null(np.nan) if column.null_count else column), np.float64)
+
+
+def cast(column: pa.Array, to: pa.DataType) -> pa.Array | None:
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        column[:8].cast(to)  # failing is slow, so it is better done on a few values
+        return column.cast(to)
+    return None
+
+
+def is_text(column: pa.Array) -> bool:
+    return column.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def is_instant(column: pa.Array) -> bool:
+    return bool(pa.types.is_timestamp(column.type) or pa.types.is_date(column.type))
+
+
+def given_times(block: Block, rows: int) -> NDArray[Any]:
+    """The times of a block's first rows, as they are written."""
+    halves = block.columns.keys() & {"ts", "date"}
+    return time_values({half: values(half, block.columns[half][:rows], block.malformed) for half in halves}, rows)
+
+
+def epoch_times(block: Block, times: FileTimes) -> Numbers:
+    """Arrow converts a column that is all numbers or all ISO 8601; the rest is read value by value."""
+    column = block.columns.get("ts")
+    if column is None:
+        return np.full(len(block.lines), np.nan)
+    instants = column if is_instant(column) else None
+    if instants is None and times.format is None and "date" not in block.columns:
+        if (numbers := cast(column, pa.float64())) is not None:
+            return times.column(floats(numbers))
+        instants = cast(column, pa.timestamp("us", "UTC"))
+        if instants is None and str(times.zone) == "UTC":
+            instants = cast(column, pa.timestamp("us"))
+    if instants is None:
+        return times.column(given_times(block, len(column)))
+    zone = getattr(instants.type, "tz", None)
+    instants = instants.cast(pa.timestamp("ms", zone), safe=False)
+    if zone is None and str(times.zone) != "UTC":
+        instants = pc.assume_timezone(instants, str(times.zone), ambiguous="earliest", nonexistent="latest")
+    return dated(floats(instants.cast(pa.int64()).cast(pa.float64(), safe=False)))
