@@ -9,7 +9,19 @@ from pathlib import Path
 from benchmarks.bench import Bench
 from benchmarks.timing import BenchmarkError
 
-SECTIONS = ("streaming", "variants", "freshness", "workers", "sliding", "scoring", "graph", "files", "calls", "paper")
+SECTIONS = (
+    "streaming",
+    "variants",
+    "freshness",
+    "workers",
+    "sliding",
+    "scoring",
+    "graph",
+    "files",
+    "calls",
+    "clients",
+    "paper",
+)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
-"""A seeded run of faults on a real broker, under load, checked against the naive recomputation after each.
+"""A seeded run of faults on three real brokers, under load, checked against the naive recomputation after each.
 
-The tests run one of each fault. The long form is `python -m tests.faults --faults 100`.
+The tests run one of each fault that needs only one broker. The long form is `python -m tests.faults --faults 100`.
 """
 
 import argparse
@@ -16,20 +16,22 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
+import geosim
 from geosim.streams.analysis.traffic import Traffic
-from tests.broker import Broker
-from tests.cluster import Cluster, sightings, until
+from tests.cluster import Cluster, command, sightings, until
 from tests.naive import Network
+from tests.replicated import CONTROLLER, ReplicatedKafka
 from tests.rigged import POINTS, RIGGED
 
 FAULTS = ("kill", *POINTS, "scale", "lost-disk", "stall", "stop", "broker-restart", "broker-kill")
+REPLICATED_FAULTS = ("leader-change", "broker-cut-off", "broker-freeze")
 CAMPAIGNS = {"weighted": "count_w", "whole": "cosine_w", "union": "jaccard_w"}
 BATCH, PAUSE = 100, 0.05
 
 
 class FaultRun:
-    def __init__(self, cluster, broker, seed, env=None):
-        self.cluster, self.broker, self.chance = cluster, broker, random.Random(seed)
+    def __init__(self, cluster, kafka, seed, env=None):
+        self.cluster, self.kafka, self.chance = cluster, kafka, random.Random(seed)
         self.env = {"RIG_SMALL": "1", **(env or {})}
         self.traffic = Traffic(20_000, seed=seed, days=8, dirty=0.05)
         self.batches = itertools.cycle(self.traffic.batches(BATCH))
@@ -152,34 +154,67 @@ class FaultRun:
         self.cluster.shared_among(2)
 
     def broker_restart(self):
-        self.broker.stop()
-        self.broker.start()
+        (broker := self.chance.choice([*self.kafka.brokers.values()])).stop()
+        broker.start()
+        self.kafka.heal()
 
     def broker_kill(self):
-        self.broker.kill()
-        self.broker.start()
+        (broker := self.chance.choice([*self.kafka.brokers.values()])).kill()
+        broker.start()
+        self.kafka.heal()
+
+    def leader_change(self):
+        """A broker hands over what it leads, and later takes it back."""
+        (broker := self.kafka.brokers[self.some_node()]).stop()
+        self.keep_working()
+        broker.start()
+        self.kafka.heal()
+
+    def broker_cut_off(self):
+        with self.kafka.cut_off(self.some_node()):
+            self.keep_working()
+        self.kafka.heal()
+
+    def broker_freeze(self):
+        with self.kafka.brokers[self.some_node()].frozen():
+            self.keep_working()
+        self.kafka.heal()
+
+    def some_node(self):
+        return self.chance.choice([node for node in self.kafka.brokers if node != CONTROLLER])
+
+    def keep_working(self):
+        """What is sent from now on must be counted while the broker is still away."""
+        wanted = self.sent + 10 * BATCH
+        until(lambda: self.some().client.status().read >= wanted, "the workers to go on without a broker")
 
 
-def run(folder, faults, seed):
-    with Broker(folder / "kafka") as broker, Cluster(broker.address, folder) as cluster:
-        trial = FaultRun(cluster, broker, seed)
+def run(folder, faults, seed, brokers=3):
+    with ReplicatedKafka(folder / "kafka", brokers) as kafka, Cluster(kafka.address, folder) as cluster:
+        trial = FaultRun(cluster, kafka, seed)
         trial.begin()
-        for number, fault in enumerate(faults, 1):
-            started = time.monotonic()
-            trial.suffer(fault)
-            assert len(trial.running()) == 2, "A worker has exited."
-            print(
-                f"{number:3} {fault:16} exact at {trial.sent:,} requests ({time.monotonic() - started:.0f} s)",
-                flush=True,
-            )
+        with geosim.Matcher(kafka.address, command("device-secret").stdout.strip(), prefix=cluster.prefix) as matcher:
+            for number, fault in enumerate(faults, 1):
+                started = time.monotonic()
+                trial.suffer(fault)
+                assert len(trial.running()) == 2, "A worker has exited."
+                check_matcher(matcher, cluster)
+                took = time.monotonic() - started
+                print(f"{number:3} {fault:16} exact at {trial.sent:,} requests ({took:.0f} s)", flush=True)
+
+
+def check_matcher(matcher, cluster):
+    devices = {member["device"] for member in cluster.latest("audience").values() if member}
+    until(lambda: len(matcher) == len(devices), "the matcher to have every member")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m tests.faults", description=__doc__)
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", choices=FAULTS + REPLICATED_FAULTS, metavar="FAULT")
     options = parser.parse_args()
-    chance = random.Random(options.seed)
-    rounds = (chance.sample(FAULTS, len(FAULTS)) for _ in itertools.count())
+    chance, kinds = random.Random(options.seed), options.only or FAULTS + REPLICATED_FAULTS
+    rounds = (chance.sample(kinds, len(kinds)) for _ in itertools.count())
     with tempfile.TemporaryDirectory() as scratch:
         run(Path(scratch), itertools.islice(itertools.chain.from_iterable(rounds), options.faults), options.seed)

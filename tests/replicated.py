@@ -17,12 +17,9 @@ CONTROLLER = 1
 
 SMALL_JVM = "-Xmx384m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 PROPERTIES = {
-    "default.replication.factor": 3,
-    "min.insync.replicas": 2,
-    "offsets.topic.replication.factor": 3,
     "auto.leader.rebalance.enable": "false",
     "broker.heartbeat.interval.ms": 300,
-    "broker.session.timeout.ms": 3000,
+    "broker.session.timeout.ms": 4000,
     "replica.lag.time.max.ms": 10_000,
     "replica.fetch.backoff.ms": 100,
     "log.cleaner.dedupe.buffer.size": 4 << 20,
@@ -30,9 +27,11 @@ PROPERTIES = {
 
 
 class ReplicatedKafka:
-    def __init__(self, folder, properties=None):
-        settings = PROPERTIES | (properties or {})
-        self.brokers = {node: Broker(Path(folder) / f"broker-{node}", settings) for node in (1, 2, 3)}
+    def __init__(self, folder, count=3):
+        """With a `count` of 1 it is quick to start, and nothing is replicated."""
+        replication = {"default.replication.factor": count, "offsets.topic.replication.factor": count}
+        settings = PROPERTIES | replication | {"min.insync.replicas": min(2, count)}
+        self.brokers = {node: Broker(Path(folder) / f"broker-{node}", settings) for node in range(1, count + 1)}
         self.address = ",".join(broker.address for broker in self.brokers.values())
         self._links = {node: Proxy(self.brokers[CONTROLLER].port + 1) for node in self.brokers if node != CONTROLLER}
         for node, link in self._links.items():
@@ -79,7 +78,8 @@ class ReplicatedKafka:
 
         def is_whole(metadata):
             partitions = (one for topic in metadata.topics.values() for one in topic.partitions.values())
-            return len(metadata.brokers) == 3 and all(len(one.isrs) == len(one.replicas) for one in partitions)
+            in_sync = all(one.leader >= 0 and len(one.isrs) == len(one.replicas) for one in partitions)
+            return in_sync and len(metadata.brokers) == len(self.brokers)
 
         self.wait_for(is_whole, "every replica to be in sync")
         admin = self._admin()

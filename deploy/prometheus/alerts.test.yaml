@@ -9,6 +9,8 @@ tests:
       - {series: geosim_shards, values: 8x60}
       - {series: geosim_recovering_shards, values: 0x60}
       - {series: geosim_kafka_unreachable, values: 0x60}
+      - {series: 'geosim_stalled{cause="kafka"}', values: 0x60}
+      - {series: 'geosim_stalled{cause="scoring"}', values: 0x60}
       - {series: geosim_paused_partitions, values: 0x60}
       - {series: geosim_checkpoint_age_seconds, values: 20x60}
       - {series: geosim_input_lag_records, values: 9000000-100000x60}
@@ -25,6 +27,8 @@ tests:
       - {series: geosim_shards, values: 8x60}
       - {series: geosim_recovering_shards, values: 1x60}
       - {series: geosim_kafka_unreachable, values: 1x60}
+      - {series: 'geosim_stalled{cause="kafka", instance="other"}', values: 1x60}
+      - {series: 'geosim_stalled{cause="scoring"}', values: 1x60}
       - {series: geosim_paused_partitions, values: 1x60}
       - {series: geosim_checkpoint_age_seconds, values: 0+60x60}
       - {series: geosim_input_lag_records, values: 0+100000x60}
@@ -33,7 +37,7 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing", alertname!="GeosimNoInput"}))
         eval_time: 60m
-        exp_samples: [{labels: "{}", value: 8}]
+        exp_samples: [{labels: "{}", value: 10}]
 
   - name: silence raises its alert
     interval: 1m

@@ -28,6 +28,22 @@ groups:
           summary: "{{ $labels.instance }} cannot reach Kafka."
           description: It carries on by itself once the brokers answer.
 
+      - alert: GeosimKafkaStalled
+        expr: geosim_stalled{cause="kafka"} == 1 unless ignoring (cause) geosim_kafka_unreachable == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka answers {{ $labels.instance }}, but does not serve a read, a write or its group."
+          description: Its log and the dashboard's health line name the topic or broker, and the error.
+
+      - alert: GeosimScoringStalled
+        expr: geosim_stalled{cause="scoring"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read every shard, so it publishes no updates."
+          description: Its log and the dashboard's health line name the worker. Check that one's --advertise.
+
       - alert: GeosimFallingBehind
         expr: >-
           sum(geosim_input_lag_records) > 100000

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from geosim.streams.model.answers import Neighbour
+from geosim.streams.runtime.stalls import Cause
 
 Stage = Literal["wall", "aggregation", "scoring"]
 NO_KAFKA = "Kafka does not answer."
@@ -41,7 +42,7 @@ class Vitals(Struct):
 
     worker: str
     problem: str | None = None
-    """Why some or all of the figures are missing."""
+    """Why some or all of the figures are missing, or why work is stalled."""
     shards: list[ShardVitals] = []
     lags: dict[str, int] = {}
     """Records that the wall has yet to read, by `topic/partition`."""
@@ -57,6 +58,8 @@ class Vitals(Struct):
     """Events by exchange and the wall's verdict."""
     standbys: list[ShardVitals] = []
     """Its copies of shards that other workers own. They are not among `shards`, so sums count a shard once."""
+    stalled: list[Cause] = []
+    """What its work has been waiting on for longer than is usual."""
 
 
 class Overview(Struct):

@@ -26,6 +26,10 @@ class Stall:
         self._reason = ""
         self._timer: asyncio.TimerHandle | None = None
 
+    @property
+    def has_begun(self) -> bool:
+        return self._timer is not None
+
     def begin(self, reason: str) -> None:
         """A wait that has begun already keeps its age, and takes the new reason."""
         self._reason = reason

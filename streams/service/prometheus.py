@@ -1,6 +1,7 @@
 """One process's figures in Prometheus's text format. Sum them over the workers for the cluster's."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
@@ -9,6 +10,7 @@ from prometheus_client.registry import Collector
 from geosim.streams.model.monitoring_answers import NO_KAFKA, Vitals
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.runtime.clock import now_ms
+from geosim.streams.runtime.stalls import Cause
 from geosim.streams.service.node import Node
 
 _SHARD_SUMS = {
@@ -50,6 +52,10 @@ def _gauges(node: Node, vitals: Vitals, ready: bool) -> Iterator[Metric]:
     for partition, lag in vitals.lags.items():
         lags.add_metric(partition.split("/"), lag)
     yield lags
+    stalled = GaugeMetricFamily("geosim_stalled", "1 while work has waited on this for over 10 s.", labels=["cause"])
+    for cause in get_args(Cause):
+        stalled.add_metric([cause], cause in vitals.stalled)
+    yield stalled
 
     shards, standbys, control, now = vitals.shards, vitals.standbys, node.control, now_ms()
     unsaved_ms = max((now - shard.saved_at for shard in shards if shard.unsaved_rows), default=0)

@@ -11,6 +11,7 @@ import msgspec
 
 from geosim.scoring.visits import Visits
 from geosim.streams.runners.kafka.cluster import Cluster
+from geosim.streams.runtime import open_files
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.store.disk.folder import Folder
 from geosim.streams.store.graph import Read, ShardSummary
@@ -38,9 +39,10 @@ class Copies:
         self._unassigned: dict[int, int] = {}
         """The offsets of the shards that are only on disk."""
         self._log_ends: list[tuple[float, dict[int, int]]] = []
-        for number in range(settings.partitions):
-            if folder.shard(number).exists():
-                self._open(number)
+        on_disk = [number for number in range(settings.partitions) if folder.shard(number).exists()]
+        open_files.require_room(len(on_disk))
+        for number in on_disk:
+            self._open(number)
 
     def hold(self, held: frozenset[int], owned: frozenset[int]) -> None:
         """A shard that stays keeps its memory and goes on."""
@@ -48,6 +50,7 @@ class Copies:
             self._unassigned[number] = self.shards.held[number].state.offset
             self.shards.release(number)
             self._folder.shard(number).touch()
+        open_files.require_room(len(held))
         for number in held - self.shards.held.keys():
             self._open(number)
         self.owned = owned

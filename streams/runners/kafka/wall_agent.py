@@ -6,7 +6,6 @@ crash can only repeat records, and the shards' marks drop repeats.
 
 import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -25,6 +24,7 @@ from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.sources import source_name
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 from geosim.streams.runtime.logs import log
+from geosim.streams.runtime.stalls import Stall
 from geosim.streams.service.checks import checked_campaign, checked_ids
 from geosim.streams.wall import probation
 from geosim.streams.wall.wall import Wall
@@ -116,15 +116,22 @@ class WallAgent:
                 self._uncommitted[fetched.partition] = (fetched.end, note_text)
 
     async def commit_regularly(self) -> None:
-        while True:
-            await asyncio.sleep(1)
-            await self.commit()
+        with Stall("kafka") as stall:
+            while True:
+                await asyncio.sleep(1)
+                stall.begin("Kafka does not take the consumer group's offsets.")
+                if await self.commit():
+                    stall.end()
 
-    async def commit(self) -> None:
+    async def commit(self) -> bool:
+        """False if it failed. The worst that can cost is a replay."""
         if offsets := dict(self._uncommitted):
-            with suppress(UnavailableError):  # It is tried again, and the worst it can cost is a replay.
+            try:
                 await self._app.commit_offsets(offsets)
-                self._uncommitted = dict(self._uncommitted.items() - offsets.items())
+            except UnavailableError:
+                return False
+            self._uncommitted = dict(self._uncommitted.items() - offsets.items())
+        return True
 
     def _new_note(self, topic_id: str) -> _Note:
         return _Note(self._cluster.ids[self._cluster.topics.rows], topic_id, 0)

@@ -46,7 +46,7 @@ async def serve_worker(
     wall = Wall(options.secret, options.wall)
     wall.scan()
     records.prepare()
-    if options.access.sasl_username and not options.access.tls:
+    if options.access.logs_in and not options.access.tls:
         log.warning("Without --tls, the SASL login and every record cross the network unencrypted.")
     with closing(Folder(data, create=True)) as folder:
         async with connect(options, clock) as cluster:

@@ -20,6 +20,7 @@ from geosim.streams.runners.kafka.adapter.assignor import Assignor, TaskAssignor
 from geosim.streams.runners.kafka.adapter.connection import Access, Partition
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 from geosim.streams.runtime.logs import log
+from geosim.streams.runtime.stalls import Stall
 
 SESSIONS_MS = (6_000, 10_000, 30_000, 45_000, 120_000)
 """The group waits for a silent worker for the first of these that the broker allows."""
@@ -47,6 +48,8 @@ class App(faust.App):
         self.access = access
         self._assignments: asyncio.Queue[Assignment] = asyncio.Queue()
         self._session_ms = SESSIONS_MS[0]
+        self._joining = Stall("kafka")
+        self._unjoined = f"This worker waits to be let into the consumer group {group}."
         super().__init__(
             group,
             loop=asyncio.get_running_loop(),
@@ -67,6 +70,7 @@ class App(faust.App):
 
     async def join(self, topics: Iterable[str], tasks: TaskAssignor) -> None:
         self.group_assignor.tasks = tasks
+        self._joining.begin(self._unjoined)
         await self.consumer.subscribe(topics)
 
     async def request_rebalance(self) -> None:
@@ -91,7 +95,12 @@ class App(faust.App):
 
     async def check_group(self) -> None:
         """Raises what keeps this worker out of the group. aiokafka waits until somebody has asked."""
-        await self._in_group(lambda consumer: consumer._coordinator.check_errors())
+        try:
+            await self._in_group(_check_coordinator)
+        except UnavailableError as error:
+            if self._joining.has_begun:
+                self._joining.begin(f"{self._unjoined} {error}")
+            raise
 
     async def _in_group(self, call: Callable[[Any], Any]) -> Any:
         thread = self.consumer._thread  # type: ignore[attr-defined]
@@ -123,8 +132,10 @@ class App(faust.App):
     def _new_consumer(self) -> Any:
         async def revoked(_: object) -> None:
             """The agents go on until the next assignment."""
+            self._joining.begin(self._unjoined)
 
         async def assigned(partitions: Iterable[tuple[str, int]], _generation: int = 0) -> None:
+            self._joining.end()
             inputs = {Partition(*partition) for partition in partitions}
             self._assignments.put_nowait(Assignment(inputs, self.group_assignor.assigned_tasks))
 
@@ -138,6 +149,12 @@ class App(faust.App):
 
     def _create_directories(self) -> None:
         """Faust keeps nothing on disk."""
+
+
+def _check_coordinator(consumer: Any) -> None:
+    if consumer._coordinator._coordination_task.done():  # Nothing would start it again.
+        raise GeosimError("The Kafka client has stopped taking part in the consumer group, after an error of its own.")
+    consumer._coordinator.check_errors()
 
 
 class _MemberThread(driver.AIOKafkaConsumerThread):

@@ -11,7 +11,8 @@ from tests.naive import Network, key
 
 @pytest.mark.timeout(600)
 def test_exact_after_each_kind_of_fault(tmp_path):
-    faults.run(tmp_path, [fault for fault in faults.FAULTS if fault not in ("broker-kill", "before-purge")], seed=1)
+    kinds = [fault for fault in faults.FAULTS if fault not in ("broker-kill", "before-purge")]
+    faults.run(tmp_path, kinds, seed=1, brokers=1)
 
 
 def test_the_check_fails_without_the_duplicate_filter(cluster):

@@ -1,13 +1,20 @@
-"""Three real brokers, whose leaders change. Each step needs the one before, as three brokers are slow to start."""
+"""Three real brokers, whose leaders change. They are slow to start, so these tests run with `-m replicated`."""
 
+import asyncio
 import signal
 
 import pytest
 from confluent_kafka.admin import NewTopic
 
 import geosim
+from geosim.streams.runners.kafka.adapter import connection
+from geosim.streams.runners.kafka.adapter.connection import Access, Partition
+from geosim.streams.runners.kafka.adapter.writer import Writer
+from geosim.streams.runtime import stalls
 from tests.cluster import Cluster, command, event, until
 from tests.replicated import ReplicatedKafka
+
+pytestmark = pytest.mark.replicated
 
 COMPACTED = {"cleanup.policy": "compact"}
 UNSAFE = {"min.insync.replicas": "1", "unclean.leader.election.enable": "true"}
@@ -85,3 +92,26 @@ def test_records_that_take_the_offsets_of_lost_ones_are_counted_with_a_notice(br
     assert (status["read"], status["devices"]) == (2300, 2300)
     [notice] = status["notices"]
     assert notice.startswith(f"Kafka lost 500 offsets of the topic {cluster.topic('requests')}, partition 0")
+
+
+def test_a_write_waits_for_a_partition_that_has_no_leader_and_says_so(brokers, cluster, monkeypatch):
+    monkeypatch.setattr(connection, "TIMEOUT_MS", 1500)  # After which aiokafka gives a batch up.
+    monkeypatch.setattr(stalls, "PATIENCE_SECONDS", 1)
+    create(cluster, "log", [2], {"min.insync.replicas": "1"})
+    partition = Partition(cluster.topic("log"), 0)
+
+    async def write():
+        async with Writer(Access(brokers.address)) as writer:
+            await writer.write(partition, [(None, b"before")])
+            with brokers.brokers[2].frozen():
+                writing = asyncio.create_task(writer.write(partition, [(None, b"during")]))
+                await asyncio.to_thread(brokers.wait_until_fenced, 2)
+                await asyncio.wait([writing], timeout=6)
+                assert not writing.done()
+                assert partition.topic in stalls.lasting("kafka")[0]
+            await writing
+            await writer.write(partition, [(None, b"after")])
+            assert stalls.lasting("kafka") == []
+
+    asyncio.run(write())
+    assert list(dict.fromkeys(value for _, value in cluster.records("log"))) == [b"before", b"during", b"after"]
