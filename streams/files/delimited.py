@@ -50,12 +50,14 @@ def find_header(name: str, block: bytes, layout: Layout) -> Header:
     for header in _possible_headers(lines):
         if layout.is_header(known := layout.known(header.names)):
             return header
-        if len(known) > most and header.separator in SEPARATORS:
+        if len(known) > most:
             best, most = header, len(known)
+    if not best and (rare := next(_headers_with_rare_separators(lines, layout), None)):
+        return rare
     if best is None and b"\0" in block[:1000]:
         raise GeosimError(f"{name} is not JSON, Parquet or UTF-8 text in columns.")
     first = _first_row(lines)
-    is_header = all(is_safe_to_show(cell) and not re.search(r"^\W*\d", cell) for cell in first.names)
+    is_header = _are_names(first.names)
     if any(wanted.replace(",", "").isdecimal() for wanted in layout.mapped.values()):
         if first.names == [str(at) for at in range(len(first.names))]:  # as pandas names unnamed columns
             return first
@@ -67,13 +69,24 @@ def find_header(name: str, block: bytes, layout: Layout) -> Header:
 
 
 def _possible_headers(lines: list[str]) -> Iterator[Header]:
+    """A line that holds an object is a row, however many of its keys are names of fields."""
     for number, line in enumerate(lines, 1):
-        for separator in SEPARATORS:
+        for separator in SEPARATORS if not re.search(r"\{.*:", line) else ():
             yield Header(number, separator, cells(line, separator))
+
+
+def _headers_with_rare_separators(lines: list[str], layout: Layout) -> Iterator[Header]:
+    """Titles have spaces too, so such a header must name a field and be as wide as the next line."""
     for number, (line, following) in enumerate(pairwise(lines), 1):
         for separator in _RARE_SEPARATORS:
-            if separator in line and len(names := cells(line, separator)) == len(cells(following, separator)):
+            names = cells(line, separator)
+            if 1 < len(names) == len(cells(following, separator)) and _are_names(names) and layout.known(names):
                 yield Header(number, separator, names)
+
+
+def _are_names(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell.strip()]
+    return bool(filled) and all(is_safe_to_show(cell) and not re.match(r"\W*\d", cell) for cell in filled)
 
 
 def _first_row(lines: list[str]) -> Header:

@@ -22,7 +22,7 @@ _DEEPEST_ENVELOPE = 3
 _TIME_NAME = re.compile(r"\b(time|timestamp|datetime|date|ts|epoch|utc|at$)\b|(time|timestamp)$")
 _NOT_THE_EVENTS_TIME = re.compile(r"birth|dob|expir|sign ?up|regist|install|first|\bend|zone")
 _DEVICE_NAME = re.compile(r"\b(ifa|idfa|gaid|aaid|adid|maid|advertising|tdid)\b|\bdevice( \w+)? ?(id|uuid)\b")
-_PERSON_NAME = re.compile(r"\b(user|cookie|visitor)( \w+)? ?id\b|\buid\b")
+_PERSON_NAME = re.compile(r"\b(user|visitor)( \w+)? ?id\b|\b(uid|cookie)\b")
 _HANDSET = re.compile(r"(?i)(iphone|ipad|ipod) ?\d+,\d|iphone (\d|x|se)|sm-[a-z]\d{3}|(pixel|galaxy|moto|redmi) \w")
 _DEVICE_KIND = re.compile(r"(?i)mobile|desktop|tablet|(smart|i)?phone|ipad|android|ios|c?tv|pc|web|console|other")
 _PRINTED_STRUCT = re.compile(r"\{[^\"]*(=|, ).*\}|Row\(\w+=.*", re.DOTALL)
@@ -117,7 +117,7 @@ def check_printed_structs(file: str, sample: Sample, found: plans.Plan, naming: 
     ignored = choosing.mapped_positions(IGNORED, sample.names, naming)
     for at, name in enumerate(sample.names):
         first = next((text for text in sample.column(at) if text[:1] in ("{", "R")), "")
-        if at not in ignored and _PRINTED_STRUCT.fullmatch(first):
+        if at not in ignored and not parsed(name).is_object and _PRINTED_STRUCT.fullmatch(first):
             is_read = at in found.chosen.values() or fields.plain(name) in ("device", "regs", *WRAPPERS)
             if is_read or resembled_signal(first):
                 raise GeosimError(
@@ -146,11 +146,13 @@ def check_device(file: str, sample: Sample, found: plans.Plan, naming: Naming) -
         return
     passed = {*found.chosen.values(), *choosing.mapped_positions(IGNORED, sample.names, naming)}
     others = [other for other in range(len(sample.names)) if other not in passed]
-    rivals = [sample.names[other] for other in others if _is_rival(sample, other, at)]
+    may_be_buyer = "device_id" not in found.chosen
+    named = [other for other in others if _is_named_like_an_id(sample.names[other]) and sample.given(other)]
+    rivals = [sample.names[other] for other in named if may_be_buyer or _is_rival(sample, other, at)]
     ids = [device for text in sample.given(at) if (device := canonical_device(text))]
     if rivals:
         doubt = f"{_listed(rivals)} may be the device"
-    elif "device_id" not in found.chosen and (not _mostly(uuid_id, ids) or len(set(ids)) == 1 < len(ids)):
+    elif may_be_buyer and (not _mostly(uuid_id, ids) or 2 * len(set(ids)) <= len(ids)):
         doubt = "it may be the buyer's or the ad's id"
     elif _mostly(_HANDSET.match, ids) or (name.plain == "device" and _mostly(_DEVICE_KIND.fullmatch, ids)):
         doubt = "it holds models or kinds of device"
@@ -167,15 +169,16 @@ def uuid_hint(sample: Sample, among: Iterable[int]) -> str:
     return f" There are UUIDs in {_listed(holders)}." if holders else ""
 
 
+def _is_named_like_an_id(name: str) -> bool:
+    return bool(_DEVICE_NAME.search(words(name)) or _PERSON_NAME.search(words(name)))
+
+
 def _is_rival(sample: Sample, other: int, chosen: int) -> bool:
-    """A column named like an id, which has UUIDs where the chosen one has short codes, or tells more rows apart."""
-    spelled = words(sample.names[other])
-    if not (_DEVICE_NAME.search(spelled) or _PERSON_NAME.search(spelled)):
-        return False
+    """Whether a column has a device's UUIDs where the chosen one has short codes, or tells more rows apart."""
     both = zip(map(canonical_device, sample.column(chosen)), map(canonical_device, sample.column(other)), strict=True)
     pairs = {(own, theirs) for own, theirs in both if own and theirs}
     are_short = _mostly(lambda text: len(text) < _LONG_ID, sample.given(chosen))
-    if _DEVICE_NAME.search(spelled) and are_short and _mostly(uuid_id, sample.given(other)):
+    if _DEVICE_NAME.search(words(sample.names[other])) and are_short and _mostly(uuid_id, sample.given(other)):
         return True
     own_ids, their_ids = ({pair[side] for pair in pairs} for side in (0, 1))
     return bool(pairs) and len(their_ids) >= 2 * len(own_ids) and not _mostly(uuid_id, list(own_ids))

@@ -36,6 +36,10 @@ class Format(ABC):
         """Raises GeosimError for whatever is known to spoil the whole file."""
 
     @abstractmethod
+    def first_request(self) -> bytes | None:
+        """The first event as JSON, unless it is flat. It shows why a whole file is malformed."""
+
+    @abstractmethod
     def times(self, whole: bool) -> Samples:
         """The times as given, of the leading events or of all."""
 

@@ -74,6 +74,10 @@ class JsonEvents(Format):
         if barring := " and ".join(map(doubts.shown, sorted(self.events.barring_names)[:5])):
             self.notes.append(f"Events were taken as opt_out for {barring}, which may be a refusal and is not mapped.")
 
+    def first_request(self) -> bytes | None:
+        texts = self.documents.sample[1][:1].encoded()
+        return texts[0] if texts and not self.has_flat_rows else None
+
     def _shapes(self) -> list[tuple[int, list[Object]]]:
         """How many of the first events have each shape, and some of those. The commonest shape comes first."""
         texts: dict[frozenset[str], list[bytes]] = {}
@@ -90,8 +94,11 @@ class JsonEvents(Format):
     def _plan(self, shapes: list[tuple[int, list[Object]]]) -> None:
         """The commonest shape settles how the file is read. A rare one that is ambiguous is only malformed."""
         name, layout = self._content.name, self._layout
-        samples = [self._sample(events) for _, events in shapes]
-        naming, constants = self.events.naming, layout.constants_beside(samples[0].names)
+        flattener = Flattener(self.events.naming, every_name=True)
+        flattened = [[flattener.flatten(_with_first_elements(event)) for event in events] for _, events in shapes]
+        constants = layout.constants_beside([name for row in flattened[0] for name in row])
+        samples = [_sample([constants | row for row in rows]) for rows in flattened]
+        naming = self.events.naming
         self.header = list(samples[0].names)
         found = None
         try:
@@ -113,25 +120,22 @@ class JsonEvents(Format):
             self.has_requests = bool(found.request)
         self.events = NamedEvents(naming, constants, reads_all)
 
-    def _sample(self, events: list[Object]) -> doubts.Sample:
-        flattener = Flattener(self.events.naming, every_name=True)
-        rows = [flattener.flatten(_with_first_elements(event)) for event in events]
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        constants = self._layout.constants_beside(names)
-        names += constants
-
-        def column(at: int) -> list[str]:
-            values = (row.get(names[at], constants.get(names[at])) for row in rows)
-            return ["" if value is None or isinstance(value, dict | list) else str(value) for value in values]
-
-        return doubts.Sample(names, column)
-
     def _require_mapped_keys(self, samples: list[doubts.Sample], naming: Naming) -> None:
         names = list(dict.fromkeys(name for sample in samples for name in sample.names))
         for field, wanted in self._layout.mapped.items():
             if wanted and field != IGNORED and not choosing.mapped_positions(field, names, naming):
                 file = self._content.name
                 raise GeosimError(f"The first events of {file} have no key {wanted!r} for {field}.{listed(names)}")
+
+
+def _sample(rows: list[Object]) -> doubts.Sample:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+
+    def column(at: int) -> list[str]:
+        values = (row.get(names[at]) for row in rows)
+        return ["" if value is None or isinstance(value, dict | list) else str(value) for value in values]
+
+    return doubts.Sample(names, column)
 
 
 def _is_ambiguous(sample: doubts.Sample, naming: Naming) -> bool:

@@ -42,13 +42,19 @@ class Layout:
 
     def constants_beside(self, names: Sequence[str]) -> dict[str, str | None]:
         """Those to read. A file's own column for a field wins, except that no privacy signal is passed over."""
-        own = {parsed(name).field for name in names} - {None, *fields.PRIVACY}
+        own = {parsed(name).field for name in names} - {None}
         mapped = {fields.plain(name) for wanted in self.mapped.values() for name in wanted.split(",")}
-        return {
-            name: value
-            for name, value in self._constants.items()
-            if name not in names and (fields.plain(name) in mapped or not self._is_passed_over(name, own))
-        }
+        constants = {}
+        for name, value in self._constants.items():
+            field = parsed(name).field
+            is_given = name in names or field in own or (field in fields.IDS and has_device(own))
+            if fields.plain(name) in mapped and name not in names:
+                constants[name] = value
+            elif field in fields.PRIVACY:
+                constants[f"folder.{name}"] = value
+            elif not (is_given or field == "ts" or _DATE_FOLDER.fullmatch(name.lower())):
+                constants[name] = value
+        return constants
 
     def folder_time(self, times: Times) -> float | None:
         """What constants such as `dt=2026-05-28` and `hour=20` give, in epoch milliseconds."""
@@ -120,11 +126,6 @@ class Layout:
             return self.choose(names, naming)
         except GeosimError as error:
             raise GeosimError(f"{file}: {error}") from None
-
-    @staticmethod
-    def _is_passed_over(name: str, own_fields: Collection[str | None]) -> bool:
-        field = parsed(name).field
-        return field in own_fields or field == "ts" or (field in fields.IDS and has_device(own_fields))
 
 
 def has_device(chosen: Collection[str | None]) -> bool:

@@ -1,7 +1,9 @@
 """A file in which no event has a device and a location has been misread. It is refused before any of it is stored."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 
+import msgspec
 import numpy as np
 
 from geosim.scoring.arrays import Ints
@@ -11,8 +13,10 @@ from geosim.streams.files.layout import listed
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.reading import fields
+from geosim.streams.wall.reading.openrtb import Request
 from geosim.streams.wall.rules.verdicts import Judged
 
+_MAY_BE_IMPOSSIBLE = ("ts", "count", "connectiontype", "lat", "lon")
 _UNUSABLE = [Verdict.MALFORMED, Verdict.NO_DEVICE, Verdict.NO_LOCATION]
 
 
@@ -44,9 +48,9 @@ def _explanation(name: str, format: Format, counts: Ints) -> str:
 
 def _cause(verdict: Verdict, format: Format) -> str:
     if verdict == Verdict.MALFORMED:
-        return "Its events are not in a form that is read, or a field has an impossible value, such as a count of 0."
+        return _malformed_cause(format)
     wanted = fields.IDS if verdict == Verdict.NO_DEVICE else fields.LOCATIONS
-    columns = " and ".join(shown(name) for key, name in format.names.items() if fields.field_of(key) in wanted)
+    columns = _columns(format, wanted)
     if verdict == Verdict.NO_DEVICE:
         found = f"No id is in {columns}" if columns else "No device was found"
         return f"{found}: name its column with --column device_id=NAME, or the key around events with --envelope KEY."
@@ -54,3 +58,21 @@ def _cause(verdict: Verdict, format: Format) -> str:
     if format.has_requests:
         return f"{found}: a bid request's is its address, or its coordinates with --location cell."
     return f"{found}: name its column with --column ip=NAME or, if it holds opaque ids, --column place=NAME."
+
+
+def _malformed_cause(format: Format) -> str:
+    try:
+        msgspec.json.decode(format.first_request() or b"{}", type=Request)
+    except msgspec.ValidationError as error:
+        # Only the path is taken from the message, and its keys are the schema's own.
+        path = re.search(r"at `\$\.([\w.]+)", str(error))
+        return f"In the first, {path[1]} has the wrong type." if path else "The first is not a JSON object."
+    except (ValueError, RecursionError):
+        return "The first is not valid JSON."
+    if columns := _columns(format, _MAY_BE_IMPOSSIBLE):
+        return f"Look for impossible values in {columns}; --column FIELD= leaves a field unread."
+    return "Its rows do not fit its header, or hold an object or a list where a value should be."
+
+
+def _columns(format: Format, wanted: Collection[str]) -> str:
+    return " and ".join(shown(name) for key, name in format.names.items() if fields.field_of(key) in wanted)

@@ -14,13 +14,14 @@ from geosim.scoring.arrays import Mask
 from geosim.streams.files.dates import FileTimes
 from geosim.streams.files.tables.rows import Block
 from geosim.streams.wall.columns.texts import Coded, Texts
-from geosim.streams.wall.columns.values import Numbers, objects
+from geosim.streams.wall.columns.values import NULLS, Numbers, objects
 from geosim.streams.wall.reading import fields
 from geosim.streams.wall.reading.flat import CODED, SPANS, column_of, time_values
 from geosim.streams.wall.reading.naming.flattening import json_in
 from geosim.streams.wall.rules import limits
 from geosim.streams.wall.rules.times import dated
 
+_NULL_WORDS = sorted({case(word) for word in NULLS for case in (str.lower, str.upper, str.title)})
 _encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)).encode
 
 
@@ -59,6 +60,13 @@ def plain(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     return column.storage if isinstance(column, pa.ExtensionArray) else column
+
+
+def with_nulls(column: pa.Array) -> pa.Array:
+    """The same with a null for each word that stands for one."""
+    if not is_text(column):
+        return column
+    return pc.if_else(pc.is_in(column, pa.array(_NULL_WORDS, column.type)), None, column)
 
 
 def texts(column: pa.Array) -> list[str]:

@@ -135,10 +135,21 @@ class Table(Format):
         wanted = {f"column {at}": at for at in written.values()}
         for block in self._columns.read(wanted | timing, whole=True):
             columns = {path: block.columns[f"column {at}"] for path, at in written.items()}
+            if self._rows.count is None:  # Text has no nulls of its own.
+                columns = {path: cells.with_nulls(column) for path, column in columns.items()}
             if timing:
                 columns["ts",] = _microseconds(cells.epoch_times(block, times))
             texts = json_texts(columns, len(block.lines))
             yield block.lines, Texts(texts.data, texts.start, np.where(block.malformed, 0, texts.size))
+
+    def first_request(self) -> bytes | None:
+        if not self.has_requests:
+            return None
+        wanted = {f"column {at}": at for at in self._request.values()}
+        for block in self._columns.read(wanted, whole=False):
+            columns = {path: block.columns[f"column {at}"][:1] for path, at in self._request.items()}
+            return None if block.malformed[0] else json_texts(columns, 1).encoded()[0]
+        return None
 
     def _refuse_lists(self, first: Block) -> None:
         for key, column in first.columns.items():

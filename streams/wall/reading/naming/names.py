@@ -74,4 +74,4 @@ def _field(parts: tuple[str, ...]) -> str | None:
     parent = keys[-2] if len(keys) > 1 else ""
     if field in fields.POSITION:
         return field if parent in _POSITION_OBJECTS and keys[0] != "user" else None  # `user.geo` is a home.
-    return field if parent == "device" and keys[-1] in fields.PLATFORM_IDS else None
+    return field if keys[:-1] == ["device"] and keys[-1] in fields.PLATFORM_IDS else None
