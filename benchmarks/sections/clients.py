@@ -14,6 +14,7 @@ from geosim.streams.runners.kafka.adapter import records, sockets
 from geosim.streams.runners.kafka.adapter.connection import Access, Connection, Partition
 from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader
 from geosim.streams.runners.kafka.adapter.writer import Writer
+from geosim.streams.runners.kafka.topics import wait_for_leaders
 from geosim.streams.runtime.tuning import tune_process
 from tests.cluster import Cluster
 
@@ -39,6 +40,7 @@ def run(bench: Bench) -> Iterator[Figure]:
             yield Figure(f"CPU µs to read one of the {name}, of {size:,} bytes", "; ".join(costs))
         for shards in 8, 256:
             cluster.create(name := f"rows-{shards}", shards)
+            asyncio.run(_wait_for_leaders(cluster, name))
             times = {"geosim": _write, "librdkafka": _librdkafka_write}
             best = {who: _best(client, cluster, name, shards) for who, client in times.items()}
             costs = (f"{who} {cpu / ROUNDS * 1e3:.1f} / {wall / ROUNDS * 1e3:.1f}" for who, (cpu, wall) in best.items())
@@ -59,6 +61,11 @@ def _timed(times: list[float], clock: Callable[[], float]) -> Iterator[None]:
     began = clock()
     yield
     times.append(clock() - began)
+
+
+async def _wait_for_leaders(cluster: Cluster, name: str) -> None:
+    async with Connection(Access(cluster.broker)) as connection:
+        await wait_for_leaders(connection, {cluster.topic(name)})
 
 
 async def _read(cluster: Cluster, name: str, count: int, take: Callable[[Fetched], int]) -> None:

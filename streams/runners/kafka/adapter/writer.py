@@ -5,19 +5,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka import TopicPartition, errors
 
 from geosim.streams.runners.kafka.adapter.connection import Access, Partition, check
+from geosim.streams.runners.kafka.adapter.producers import Producers
 from geosim.streams.runtime.clock import Clock, now_ms
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 from geosim.streams.runtime.stalls import Stall
 
-BATCH_BYTES = 950_000
+IN_FLIGHT_BYTES = 8 << 20
+"""A request has a batch for each partition. Hundreds of full ones would time out on a slow link, or be refused."""
 DEADLINE_SECONDS = 300
 RETRY_SECONDS = 0.25
 
 _SEQUENCE_ERRORS = (errors.OutOfOrderSequenceNumber, errors.UnknownProducerId, errors.ProducerFenced)
-_PASSING_ERRORS = (*_SEQUENCE_ERRORS, errors.KafkaTimeoutError, errors.ProducerClosed, errors.UnknownError)
+_PASSING_ERRORS = (*_SEQUENCE_ERRORS, errors.KafkaTimeoutError, errors.UnknownError)
 """With those that aiokafka calls retriable, the errors that a new producer may not meet."""
 
 Message = tuple[bytes | None, bytes | None]
@@ -33,25 +35,25 @@ class Written(NamedTuple):
 
 
 class Writer:
-    """aiokafka gives a batch up after 15 s without a leader, which leaves a gap in its producer's sequence.
+    """aiokafka gives a batch up after 15 s without a leader. It then goes again, from a new producer.
 
-    The batch then goes again from a new producer, and so may be written twice. Every reader drops such repeats.
+    So a batch may be written twice, and every reader must drop such repeats.
     """
 
     def __init__(self, access: Access) -> None:
         self.clock: Clock = now_ms
         """Gives the records' timestamps."""
-        self._access = access
-        self._producer: Any = None
-        self._starting = asyncio.Lock()
-        self._stopping: set[asyncio.Task[None]] = set()
+        self._producers = Producers(access)
+        self._bytes_in_flight = 0
+        self._batch_ended = asyncio.Event()
         self._turns: defaultdict[Partition, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.failure: GeosimError | None = None
         """Why a write was given up. Its caller may be a view, but it must end the worker."""
 
     async def __aenter__(self) -> Self:
         try:
-            await self._started()
+            async with self._producers.use():
+                pass
         except errors.KafkaError as error:
             await self.__aexit__()
             if isinstance(error, errors.ClusterAuthorizationFailedError):
@@ -60,12 +62,7 @@ class Writer:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._retire(self._producer)
-        if self._stopping:
-            # Stopping would wait for unacknowledged batches, which whoever wrote them has given up on.
-            await asyncio.wait(self._stopping, timeout=2)
-        for stopping in self._stopping:
-            stopping.cancel()
+        await self._producers.close()
 
     async def write(self, partition: Partition, messages: Sequence[Message]) -> Written:
         """A batch goes only after the one before it is acknowledged, so a failure leaves no hole."""
@@ -92,40 +89,32 @@ class Writer:
             raise self.failure from None
 
     async def _attempt(self, partition: Partition, messages: Sequence[Message]) -> Written | None:
-        producer = None
+        """None if it may be tried again."""
         try:
-            producer = await self._started()
-            if producer.client.cluster.leader_for_partition(TopicPartition(*partition)) == -1:
-                await producer.client.force_metadata_update()  # Given the batch, it would ask without a pause.
-                return None
-            batch, now = producer.create_batch(), self.clock()
-            for key, value in messages:
-                if batch.append(key=key, value=value, timestamp=now) is None:
-                    break
-            sent = await (await producer.send_batch(batch, partition.topic, partition=partition.number))
+            async with self._producers.use() as producer:
+                await producer.partitions_for(partition.topic)
+                if producer.client.cluster.leader_for_partition(TopicPartition(*partition)) == -1:
+                    await producer.client.force_metadata_update()  # Given the batch, it would ask without a pause.
+                    return None
+                return await self._produce(producer, partition, messages)
         except errors.KafkaError as error:
-            self._retire(producer)
             if error.retriable or isinstance(error, _PASSING_ERRORS):
                 return None
             raise
+
+    async def _produce(self, producer: Any, partition: Partition, messages: Sequence[Message]) -> Written:
+        while self._bytes_in_flight >= IN_FLIGHT_BYTES:
+            self._batch_ended.clear()
+            await self._batch_ended.wait()
+        batch, now = producer.create_batch(), self.clock()
+        for key, value in messages:
+            if batch.append(key=key, value=value, timestamp=now) is None:
+                break
+        self._bytes_in_flight += (size := batch.size())
+        try:
+            acknowledgement = await producer.send_batch(batch, partition.topic, partition=partition.number)
+            sent = await acknowledgement
+        finally:
+            self._bytes_in_flight -= size
+            self._batch_ended.set()
         return Written(sent.offset, sent.offset + batch.record_count(), sent.timestamp)
-
-    async def _started(self) -> Any:
-        async with self._starting:
-            if self._producer is None:
-                options = {"acks": "all", "enable_idempotence": True, "max_batch_size": BATCH_BYTES}
-                producer = AIOKafkaProducer(**self._access.options(), **options)
-                try:
-                    await producer.start()
-                except BaseException:
-                    await producer.stop()
-                    raise
-                self._producer = producer
-            return self._producer
-
-    def _retire(self, producer: Any) -> None:
-        """Its other batches are still acknowledged or refused before it stops."""
-        if producer is not None and producer is self._producer:
-            self._producer = None
-            self._stopping.add(stopping := asyncio.create_task(producer.stop()))
-            stopping.add_done_callback(self._stopping.discard)

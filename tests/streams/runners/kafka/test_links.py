@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import geosim
-from geosim.streams.runners.kafka.adapter import connection, fetcher
+from geosim.streams.runners.kafka.adapter import connection, fetcher, writer
 from geosim.streams.runners.kafka.adapter.connection import Access, Connection, Partition
 from geosim.streams.runners.kafka.adapter.reader import Reader
 from geosim.streams.runners.kafka.adapter.writer import Writer
@@ -57,15 +57,17 @@ def cluster(listeners, tmp_path):
         yield cluster
 
 
-def test_a_backlog_comes_through_a_link_too_slow_for_the_largest_fetch(listeners, cluster, monkeypatch):
-    monkeypatch.setattr(connection, "TIMEOUT_MS", 2000)  # In which the link carries half of the backlog.
+def test_a_backlog_goes_both_ways_through_a_link_too_slow_for_one_request(listeners, cluster, monkeypatch):
+    monkeypatch.setattr(connection, "TIMEOUT_MS", 2000)  # The link needs three seconds for the backlog.
     monkeypatch.setattr(fetcher, "FETCH_SECONDS", 0.5)
-    cluster.create("large", 4)
-    cluster.publish("large", [bytes(100_000)] * 240)
+    monkeypatch.setattr(writer, "IN_FLIGHT_BYTES", 1 << 20)
+    cluster.create("large", 20)
 
     async def count():
         access, topic, records = Access(listeners.slow), cluster.topic("large"), 0
-        async with Connection(access) as brokers:
+        async with asyncio.timeout(100), Connection(access) as brokers, Writer(access) as sender:
+            messages = [(None, bytes(100_000))] * 9
+            await asyncio.gather(*(sender.write(Partition(topic, number), messages) for number in range(20)))
             found = await brokers.describe([topic])
             ends = await brokers.offsets(found)
         async with (
@@ -76,7 +78,7 @@ def test_a_backlog_comes_through_a_link_too_slow_for_the_largest_fetch(listeners
                 records += sum(len(list(fetched.records)) for fetched in await reader.read())
         return records
 
-    assert asyncio.run(count()) == 240
+    assert asyncio.run(count()) == 180
 
 
 def test_no_call_fails_when_its_sasl_session_has_expired(listeners, cluster):
@@ -85,9 +87,9 @@ def test_no_call_fails_when_its_sasl_session_has_expired(listeners, cluster):
     access = Access(listeners.oauth, sasl_token_hook=lambda: {"token": token(), "logicalCluster": "one"})
 
     async def write_and_ask():
-        async with Connection(access) as brokers, Writer(access) as writer:
+        async with Connection(access) as brokers, Writer(access) as sender:
             for count in 1, 2, 3:
-                await writer.write(partition, [(None, b"record")])
+                await sender.write(partition, [(None, b"record")])
                 assert await brokers.ends([partition.topic]) == {partition: count}
                 await asyncio.sleep(SESSION_SECONDS + 0.1)
 
@@ -115,7 +117,7 @@ def test_a_worker_a_load_and_a_matcher_log_in_with_a_token_hook(listeners, clust
     (tmp_path / "login.py").write_text(f"def token():\n    return {token(lifetime=3600)!r}\n")
     (tmp_path / "visits.csv").write_text("device_id,place\nloaded,home\n")
     login = "--broker", listeners.oauth, "--sasl-token-hook", "login:token"
-    worker = cluster.start(*login, "--partitions", 2, env={"PYTHONPATH": str(tmp_path)})
+    worker = cluster.start(*login, "--partitions", 2, "--window", "all", env={"PYTHONPATH": str(tmp_path)})
     cluster.settled()
     command("ingest", "visits.csv", *login, "--prefix", cluster.prefix, cwd=tmp_path)
     cluster.publish("requests", [event("seed", "home")])
