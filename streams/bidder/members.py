@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
+from geosim.streams.model.keys import campaign_and_key
 from geosim.streams.outputs.audiences import Membership
 from geosim.streams.runners.kafka.adapter.connection import Access, Connection
-from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, retry_forever
-from geosim.streams.runners.kafka.output import entries
+from geosim.streams.runners.kafka.adapter.reader import Reader, retry_forever
+from geosim.streams.runners.kafka.output import read_into
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.runtime.logs import log
 
@@ -49,22 +51,22 @@ class Members:
         async with Reader(self._access, dict.fromkeys(ends, 0), {topic: found[topic].id}) as reader:
             leases: Leases = {}  # The old ones answer until these are whole.
             while any(reader.positions[partition] < end for partition, end in ends.items()):
-                _update(leases, await reader.read())
+                read_into(partial(_update, leases), await reader.read(), Membership)
             self.leases, self.failure = leases, None
             self._loads += 1
             if self._loads == 1:
                 self._ready()
             while True:
-                _update(leases, await reader.read())
+                read_into(partial(_update, leases), await reader.read(), Membership)
 
 
-def _update(leases: Leases, batch: list[Fetched]) -> None:
-    for campaign, device, member in entries(batch, Membership):
-        key = device.to_bytes(8)
-        held = [lease for lease in leases.get(key, ()) if lease[0] != campaign]
-        if member:
-            held.append((campaign, member.expires / 1000))
-        if held:
-            leases[key] = tuple(sorted(held))
-        else:
-            leases.pop(key, None)
+def _update(leases: Leases, record_key: str, member: Membership | None) -> None:
+    campaign, device = campaign_and_key(record_key)
+    key = device.to_bytes(8)
+    held = [lease for lease in leases.get(key, ()) if lease[0] != campaign]
+    if member:
+        held.append((campaign, member.expires / 1000))
+    if held:
+        leases[key] = tuple(sorted(held))
+    else:
+        leases.pop(key, None)

@@ -29,3 +29,9 @@ def key_texts(keys: NDArray[np.uint64]) -> list[str]:
 
 def parse_keys(texts: Iterable[str]) -> NDArray[np.uint64]:
     return np.fromiter(map(parse_key, texts), np.uint64)
+
+
+def campaign_and_key(record_key: str) -> tuple[str, int]:
+    """Reads `campaign/device`, which keys the neighbours and audience topics."""
+    campaign, _, key = record_key.rpartition("/")
+    return campaign, parse_key(key)

@@ -1,4 +1,4 @@
-"""The audience stage: from seeds' published lists to the changes in each campaign's members."""
+"""Audiences: from seeds' published lists to the changes in each campaign's members."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -9,11 +9,18 @@ import numpy as np
 
 from geosim.scoring.arrays import NO_KEYS, Floats, Ints, Keys, among, find, order
 from geosim.scoring.audience import union
-from geosim.streams.model.keys import key_texts
+from geosim.scoring.slots import Span
+from geosim.streams.model.answers import Update
+from geosim.streams.model.keys import campaign_and_key, key_texts
 from geosim.streams.outputs.lists import PackedList, unpacked
+from geosim.streams.outputs.neighbours import NeighbourLists
+from geosim.streams.outputs.output import Change, Output
 from geosim.streams.runtime.clock import DAY_MS, Clock
 from geosim.streams.store.control import Control
+from geosim.streams.store.graph import Host
 
+LISTS_AT_ONCE = 100_000
+"""A step takes no further campaign once it has read so many seeds' lists."""
 LEASE_MS = 4 * DAY_MS
 """A membership lapses after this unless it is renewed, so none outlives its workers for long."""
 
@@ -37,49 +44,66 @@ class _Campaign:
         self.sent = _Sent()
         self.observed: dict[int, Membership | None] = {}
         self.due_at = 0
-        """When it next needs a look, even if nothing comes in."""
+        """When its members must be worked out again: since a change came in, or to renew their leases."""
 
 
-def partition_of(campaign: str, partitions: int) -> int:
-    return zlib.crc32(campaign.encode()) % partitions
+class Audiences(Output[Membership]):
+    """All of a campaign's members are in one partition, chosen by its name."""
 
-
-class Audiences:
-    """Owns the campaigns whose names fall in some partitions."""
+    name = "audience"
+    record = Membership
+    follows = NeighbourLists
+    time_share = 0.02
 
     def __init__(self, control: Control, owned: Sequence[int], partitions: int, clock: Clock) -> None:
-        self._control, self._owned, self._partitions, self._clock = control, set(owned), partitions, clock
+        super().__init__(control, owned, partitions, clock)
         self._campaigns: dict[str, _Campaign] = {}
         self._revision = -1
 
-    def owns(self, campaign: str) -> bool:
-        return partition_of(campaign, self._partitions) in self._owned
+    def wants(self, key: str) -> bool:
+        return self._partition_of(key.rpartition("/")[0]) in self._owned
 
-    def take(self, campaign: str, seed: int, listed: PackedList | None) -> None:
-        lists = self._stirred(campaign).lists
-        if listed is None:
+    def take(self, key: str, value: Update | None) -> None:
+        name, seed = campaign_and_key(key)
+        lists = self._marked_due(name).lists
+        if value is None:
             lists.pop(seed, None)
         else:
-            lists[seed] = listed
+            lists[seed] = PackedList.of(value)
 
-    def observe(self, campaign: str, device: int, member: Membership | None) -> None:
-        """Takes a record of the audience topic as the last one sent."""
-        self._stirred(campaign).observed[device] = member
+    def observe(self, key: str, value: Membership | None) -> None:
+        name, device = campaign_and_key(key)
+        self._marked_due(name).observed[device] = value
 
-    def round(self) -> Iterator[tuple[str, str, Membership | None]]:
-        """Campaign, device, and the new membership or None for one that has ended."""
-        now, revised = self._clock(), self._revision != self._control.revision
-        self._revision = self._control.revision
-        for name, campaign in self._campaigns.items():
-            if revised or now >= campaign.due_at:
-                yield from self._changes(name, campaign, now)
+    @property
+    def has_work(self) -> bool:
+        return any(campaign.due_at <= self._clock() for campaign in self._campaigns.values())
 
-    def _stirred(self, name: str) -> _Campaign:
+    async def step(self, hosts: Sequence[Host], span: Span, *, quick: bool = False) -> list[Change[Membership]]:
+        """Works out the campaigns that have been due longest."""
+        now, lists_read, changes = self._clock(), 0, list[Change[Membership]]()
+        if self._revision != self._control.revision:
+            self._revision = self._control.revision
+            for name in self._campaigns:
+                self._marked_due(name)
+        for name, campaign in sorted(self._campaigns.items(), key=lambda item: item[1].due_at):
+            if campaign.due_at > now or lists_read >= LISTS_AT_ONCE:
+                break
+            partition = self._partition_of(name)
+            changes += (Change(partition, f"{name}/{key}", new) for key, new in self._changes(name, campaign, now))
+            lists_read += len(campaign.lists)
+        return changes
+
+    def _partition_of(self, campaign: str) -> int:
+        return zlib.crc32(campaign.encode()) % self._partitions
+
+    def _marked_due(self, name: str) -> _Campaign:
         campaign = self._campaigns.get(name) or self._campaigns.setdefault(name, _Campaign())
-        campaign.due_at = 0
+        campaign.due_at = min(campaign.due_at, self._clock())
         return campaign
 
-    def _changes(self, name: str, campaign: _Campaign, now: int) -> Iterator[tuple[str, str, Membership | None]]:
+    def _changes(self, name: str, campaign: _Campaign, now: int) -> Iterator[tuple[str, Membership | None]]:
+        """Each device whose membership changes, with the new one or None."""
         control, plan = self._control, self._control.plan(name)
         lists = {} if plan.has_expired(now) else campaign.lists
         seeds = np.fromiter(lists, np.uint64, len(lists))
@@ -105,9 +129,9 @@ class Audiences:
         campaign.sent, campaign.observed = _Sent(*members, expires), {}
         campaign.due_at = min(now + LEASE_MS // 8, ends if ends > now else now + LEASE_MS)
         for device in key_texts(sent.device[~among(sent.device, members.device)]):
-            yield name, device, None
+            yield device, None
         for device, strength in zip(key_texts(members.device[news]), members.strength[news].tolist(), strict=True):
-            yield name, device, Membership(name, device, strength, ends)
+            yield device, Membership(name, device, strength, ends)
 
 
 def _merged(sent: _Sent, observed: dict[int, Membership | None]) -> _Sent:

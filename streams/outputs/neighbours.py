@@ -1,4 +1,4 @@
-"""The scoring stage: keeps each seed's published list within 1% of the truth.
+"""Neighbour lists: keeps each seed's published list within 1% of the truth.
 
 A seed is scored again when its device or one of its locations is touched. Everything else that can
 move a strength (a weight drifting, a visit expiring, an erasure, a neighbour's other visits) ends in
@@ -18,11 +18,11 @@ from geosim.scoring.slots import Span
 from geosim.scoring.visits import Visits
 from geosim.streams.model.answers import Update
 from geosim.streams.model.frames import shard_of
-from geosim.streams.model.keys import key_text
+from geosim.streams.model.keys import campaign_and_key, key_text
 from geosim.streams.outputs.lists import PackedList, packed_lists
+from geosim.streams.outputs.output import Change, GraphVersion, Output
 from geosim.streams.outputs.seeds import seeds_of
 from geosim.streams.runtime.clock import Clock
-from geosim.streams.store.census import Stamp
 from geosim.streams.store.control import Control
 from geosim.streams.store.graph import Host, ShardedGraph
 
@@ -34,85 +34,71 @@ HOTSPOT_TIES = 50
 _NEW, _CLEAN = 0, np.iinfo(np.int64).max
 
 
-class Change(NamedTuple):
-    campaign: str
-    seed: int
-    update: Update | None
-    """None when the seed has gone."""
-
-
-class Basis(NamedTuple):
-    """The state of the network that a sweep began on."""
-
-    stamps: list[Stamp | None]
-    span: Span
-    erasures: int
-
-
 class _Campaign:
     def __init__(self) -> None:
         self.reach = Reach(Query())
         self.found_from: tuple[object, ...] = ()
-        """What `seeds` was worked out from."""
+        """What `seeds` was worked out from. They are found again when this changes."""
         self.seeds = NO_KEYS
         self.due: Ints = np.empty(0, np.int64)
-        """The round since which each seed has waited to be scored."""
-        self.pressing: Mask = np.empty(0, np.bool_)
-        """Which of them wait for more than a sweep."""
-        self.watcher, self.watched = NO_KEYS, NO_KEYS
-        """Each seed beside each of its locations."""
+        """For each seed, the step since which it has waited to be scored, or _NEW, or _CLEAN."""
+        self.touched: Mask = np.empty(0, np.bool_)
+        """True for seeds whose own visits or locations changed; the rest are only due for the sweep of all seeds."""
+        self.visitor, self.visited = NO_KEYS, NO_KEYS
+        """A row for each location of each seed: the seed, and the location."""
         self.at_hotspots = NO_KEYS
         self.sent: dict[int, PackedList] = {}
         self.observed = False
-        self.shrunk = False
+        """Whether `sent` has taken records from the topic that have not been checked."""
+        self.may_have_lost_seeds = False
         """Whether `sent` may hold seeds that have gone."""
 
-    def mark(self, seeds: Mask | slice, round_: int, *, sweep: bool = False) -> None:
-        self.due[seeds] = np.minimum(self.due[seeds], round_)
-        self.pressing[seeds] |= not sweep
+    def mark(self, seeds: Mask | slice, step: int, *, sweep: bool = False) -> None:
+        self.due[seeds] = np.minimum(self.due[seeds], step)
+        self.touched[seeds] |= not sweep
 
 
-class Scorer:
-    """Owns the seeds whose keys fall in some partitions."""
+class NeighbourLists(Output[Update]):
+    """A seed's list is in the partition of the shard that has its key."""
+
+    name = "neighbours"
+    record = Update
+    time_share = 0.04
 
     def __init__(self, control: Control, owned: Sequence[int], partitions: int, clock: Clock) -> None:
-        self._control = control
-        self._owned = np.isin(np.arange(partitions), owned)
-        self._clock = clock
+        super().__init__(control, owned, partitions, clock)
         self._campaigns: dict[str, _Campaign] = {}
         self._cursors: list[int] = []
-        self._round = 0
-        self.basis: Basis | None = None
+        self._step = 0
 
     @property
-    def waiting(self) -> bool:
+    def has_work(self) -> bool:
         return any((campaign.due != _CLEAN).any() for campaign in self._campaigns.values())
 
     @property
-    def has_newcomers(self) -> bool:
+    def has_urgent_work(self) -> bool:
+        """Whether a new seed has no list yet."""
         return any((campaign.due == _NEW).any() for campaign in self._campaigns.values())
 
-    def observe(self, name: str, seed: int, update: Update | None) -> None:
-        """Takes a record of the output topic as the last one sent, and checks it in the next round."""
+    def observe(self, key: str, value: Update | None) -> None:
+        name, seed = campaign_and_key(key)
         campaign = self._campaigns.setdefault(name, _Campaign())
-        campaign.observed = campaign.shrunk = True
-        if update is None:
+        campaign.observed = campaign.may_have_lost_seeds = True
+        if value is None:
             campaign.sent.pop(seed, None)
             return
-        campaign.sent[seed] = PackedList.of(update)
+        campaign.sent[seed] = PackedList.of(value)
 
-    async def round(self, hosts: Sequence[Host], span: Span, *, quick: bool = False) -> list[Change]:
-        """Scores the seeds that have waited longest. If a host is unavailable, they go on waiting.
-
-        A quick round passes over sweeps and seeds at hotspots, if other seeds wait: those take most of the time.
-        """
-        self._round += 1
+    async def step(self, hosts: Sequence[Host], span: Span, *, quick: bool = False) -> list[Change[Update]]:
+        """Scores the seeds that have waited longest. Sweeps and seeds at hotspots are the slow work."""
+        self._step += 1
         graph = await ShardedGraph.open(hosts, span, self._cursors)
         self._cursors = graph.cursors
         self._mark(graph)
         await self._follow_control(graph)
         # Nothing counts as sent until every read has succeeded.
-        picked = (quick and list(self._longest_waiting(quick=True))) or list(self._longest_waiting(quick=False))
+        picked = list(self._longest_waiting(quick=True)) if quick else []
+        picked = picked or list(self._longest_waiting(quick=False))
         scored = [(name, chosen, await self._score(graph, name, chosen)) for name, chosen in picked]
         changes = [change for name, chosen, result in scored for change in self._changes(name, chosen, *result)]
         return [*changes, *self._departures()]
@@ -121,42 +107,44 @@ class Scorer:
         control, now = self._control, self._clock()
         for name in {*control.campaigns, *self._campaigns}:
             campaign, plan = self._campaigns.setdefault(name, _Campaign()), control.plan(name)
-            found_from = (control.revision, plan.has_expired(now), plan.has_rules and self.basis)
+            found_from = (control.revision, plan.has_expired(now), plan.has_rules and self.graph_version)
             if found_from != campaign.found_from:
-                seeds = await seeds_of(graph, plan, control.seeds(name), now, self._owned.nonzero()[0].tolist())
-                seeds = seeds[self._owned[shard_of(seeds, len(self._owned))]]
-                due, pressing = np.full(len(seeds), _NEW), np.ones(len(seeds), np.bool_)
+                seeds = await seeds_of(graph, plan, control.seeds(name), now, self._owned)
+                seeds = seeds[np.isin(shard_of(seeds, self._partitions), self._owned)]
+                due, touched = np.full(len(seeds), _NEW), np.ones(len(seeds), np.bool_)
                 stayed, at = find(seeds, campaign.seeds)
-                due[stayed], pressing[stayed] = campaign.due[at], campaign.pressing[at]
-                campaign.shrunk |= len(at) < len(campaign.seeds)
-                campaign.found_from, campaign.seeds, campaign.due, campaign.pressing = found_from, seeds, due, pressing
+                due[stayed], touched[stayed] = campaign.due[at], campaign.touched[at]
+                campaign.may_have_lost_seeds |= len(at) < len(campaign.seeds)
+                campaign.found_from, campaign.seeds, campaign.due, campaign.touched = found_from, seeds, due, touched
             if (reach := plan.reach(control.model)) != campaign.reach:
                 campaign.reach = reach
-                campaign.mark(slice(None), self._round)
+                campaign.mark(slice(None), self._step)
 
     def _mark(self, graph: ShardedGraph) -> None:
-        basis = Basis(graph.stamps, graph.span, self._control.erasures.version)
-        touched, sweep, self.basis = graph.touched, basis != self.basis, basis
+        version = GraphVersion(graph.stamps, graph.span, self._control.erasures.version)
+        touched, sweep = graph.touched, version != self.graph_version
+        self.graph_version = version
         devices, locations = map(distinct, touched or (NO_KEYS, NO_KEYS))
         locations = locations[~among(locations, graph.crowded)]
         for campaign in self._campaigns.values():
             if sweep:
-                campaign.mark(slice(None), self._round, sweep=True)
+                campaign.mark(slice(None), self._step, sweep=True)
             if touched is None or campaign.observed:
-                campaign.mark(slice(None), self._round)
+                campaign.mark(slice(None), self._step)
                 campaign.observed = False
             elif len(devices) or len(locations):
-                nearby = distinct(campaign.watcher[among(campaign.watched, locations)])
-                campaign.mark(among(campaign.seeds, devices) | among(campaign.seeds, nearby), self._round)
+                nearby = distinct(campaign.visitor[among(campaign.visited, locations)])
+                campaign.mark(among(campaign.seeds, devices) | among(campaign.seeds, nearby), self._step)
 
     def _longest_waiting(self, *, quick: bool) -> Iterator[tuple[str, Ints]]:
         room = ENTRIES_AT_ONCE
         for name, campaign in sorted(self._campaigns.items(), key=lambda item: item[1].due.min(initial=_CLEAN)):
             due = (campaign.due != _CLEAN).nonzero()[0]
             if quick:
-                due = due[campaign.pressing[due] & ~among(campaign.seeds[due], campaign.at_hotspots)]
+                due = due[campaign.touched[due] & ~among(campaign.seeds[due], campaign.at_hotspots)]
             each = max(campaign.reach.entries, ENTRIES_AT_ONCE // SEEDS_AT_ONCE)
-            if len(chosen := np.sort(due[campaign.due[due].argsort(kind="stable")[: room // each]])):
+            longest_first = due[campaign.due[due].argsort(kind="stable")]
+            if len(chosen := np.sort(longest_first[: room // each])):
                 room -= len(chosen) * each
                 yield name, chosen
 
@@ -164,28 +152,47 @@ class Scorer:
         campaign = self._campaigns[name]
         return await lists(graph, campaign.seeds[chosen], campaign.reach)
 
-    def _changes(self, name: str, chosen: Ints, ranking: Ranking, profiles: Visits) -> list[Change]:
+    def _changes(self, name: str, chosen: Ints, ranking: Ranking, profiles: Visits) -> list[Change[Update]]:
         campaign = self._campaigns[name]
         seeds = campaign.seeds[chosen]
-        campaign.due[chosen], campaign.pressing[chosen] = _CLEAN, False
+        campaign.due[chosen], campaign.touched[chosen] = _CLEAN, False
         elsewhere = campaign.at_hotspots[~among(campaign.at_hotspots, seeds)]
         campaign.at_hotspots = np.sort(np.concatenate([elsewhere, seeds[ranking.tied > HOTSPOT_TIES]]))
-        others = ~among(campaign.watcher, seeds) & among(campaign.watcher, campaign.seeds)
-        campaign.watcher = np.concatenate([campaign.watcher[others], profiles.key])
-        campaign.watched = np.concatenate([campaign.watched[others], profiles.other])
+        others = ~among(campaign.visitor, seeds) & among(campaign.visitor, campaign.seeds)
+        campaign.visitor = np.concatenate([campaign.visitor[others], profiles.key])
+        campaign.visited = np.concatenate([campaign.visited[others], profiles.other])
 
         changes, metric, now = [], campaign.reach.query.metric, self._clock()
-        for seed, new in zip(seeds.tolist(), packed_lists(ranking, metric), strict=True):
+        partitions = shard_of(seeds, self._partitions).tolist()
+        for seed, partition, new in zip(seeds.tolist(), partitions, packed_lists(ranking, metric), strict=True):
             old = campaign.sent.get(seed)
             if old is None or not old.stands_for(new):
                 campaign.sent[seed] = new
-                changes.append(Change(name, seed, Update(name, key_text(seed), metric, now, new.tied, new.entries())))
+                update = Update(name, key_text(seed), metric, now, new.tied, new.entries())
+                changes.append(Change(partition, f"{name}/{update.seed}", update))
         return changes
 
-    def _departures(self) -> Iterator[Change]:
+    def _departures(self) -> Iterator[Change[Update]]:
         for name, campaign in self._campaigns.items():
-            if campaign.shrunk:
-                campaign.shrunk = False
-                for seed in campaign.sent.keys() - campaign.seeds.tolist():
+            if campaign.may_have_lost_seeds:
+                campaign.may_have_lost_seeds = False
+                gone = np.fromiter(campaign.sent.keys() - campaign.seeds.tolist(), np.uint64)
+                for seed, partition in zip(gone.tolist(), shard_of(gone, self._partitions).tolist(), strict=True):
                     del campaign.sent[seed]
-                    yield Change(name, seed, None)
+                    yield Change(partition, f"{name}/{key_text(seed)}", None)
+
+
+class SeedChange(NamedTuple):
+    campaign: str
+    seed: int
+    update: Update | None
+
+
+class Scorer(NeighbourLists):
+    """The same, as the embedded engine calls it."""
+
+    waiting = NeighbourLists.has_work
+
+    async def round(self, hosts: Sequence[Host], span: Span, *, quick: bool = False) -> list[SeedChange]:
+        changes = await self.step(hosts, span, quick=quick)
+        return [SeedChange(*campaign_and_key(change.key), change.value) for change in changes]

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from geosim.streams.model import codec
 from geosim.streams.model.frames import Frame
@@ -24,11 +25,11 @@ BACKLOG_FRAMES = 200
 
 
 class AggregationAgent:
-    def __init__(self, cluster: Cluster, copies: Copies, news: asyncio.Event) -> None:
+    def __init__(self, cluster: Cluster, copies: Copies, on_change: Callable[[], None]) -> None:
         self._cluster = cluster
         self._copies = copies
         self._shards = copies.shards
-        self._news = news
+        self._on_change = on_change
         self._reader: Reader | None = None
         self._applied_at = self._saved_at = time.monotonic()
         self._recounts = Throttle(share=0.03)
@@ -76,14 +77,14 @@ class AggregationAgent:
                     self._cluster.meter.add("aggregation", len(frame.kind))
             state.offset = fetched.end
         self._applied_at = time.monotonic()
-        self._news.set()
+        self._on_change()
 
     async def maintain(self) -> None:
         """Recounts and merges, one at a time, and checkpoints."""
         while True:
             await asyncio.sleep(self._idle_seconds or TICK_SECONDS)
             if await self._copies.finish_recoveries():
-                self._news.set()
+                self._on_change()
             if self._recount_is_due():
                 await self._recount()
             if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
@@ -116,7 +117,7 @@ class AggregationAgent:
             await self._shards.recount(shard)
             rested += await self._yield_to_input(began)
         self._recounts.worked_since(started + rested)
-        self._news.set()
+        self._on_change()
 
     async def _yield_to_input(self, began: float) -> float:
         """After one shard's upkeep, lets the input that it held up come through. Gives how long that took."""

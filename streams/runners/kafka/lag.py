@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from geosim.streams.outputs.output import GraphVersion
 from geosim.streams.runners.kafka.adapter.connection import Partition, Topic
-from geosim.streams.runners.kafka.audience_agent import Published
-from geosim.streams.runners.kafka.scoring_agent import Settled
+from geosim.streams.runners.kafka.output_agent import Progress
 from geosim.streams.runners.kafka.sources import source_name
 from geosim.streams.runners.kafka.topics import Topics
 from geosim.streams.store.shards import ShardReport
@@ -19,8 +19,8 @@ class Report(msgspec.Struct):
     """Those that it owns and answers for."""
     standbys: dict[int, ShardReport]
     """Those that have caught up, and so may answer."""
-    settled: Settled | None
-    published: Published | None
+    outputs: dict[str, Progress | None]
+    """By name. It is None for one that has work to do."""
     control: int
     seeds: int | None
     """How far the seeds topic is in the control log, from the worker that reads it."""
@@ -50,26 +50,28 @@ def lag(topics: Topics, found: Mapping[str, Topic], ends: Mapping[Partition, int
     control = max(ends[Partition(topics.control, 0)], *(report.control for report in reports))
     stamps = [shards[number].census.stamp for number in sorted(shards)]
 
-    updates = {number: at for report in reports if report.settled for number, at in report.settled.outputs.items()}
-
     def reached(positions: Mapping[int, int], topic: str) -> bool:
         return all(position >= ends[Partition(topic, number)] for number, position in positions.items())
 
-    def is_done(report: Report) -> bool:
-        settled, published = report.settled, report.published
-        if settled is None or settled.basis is None or published is None:
-            return False
+    def written(name: str) -> dict[int, int]:
+        progresses = filter(None, (report.outputs.get(name) for report in reports))
+        return {number: offset for progress in progresses for number, offset in progress.outputs.items()}
+
+    def is_current(graph: GraphVersion) -> bool:
+        return graph.stamps == stamps and all(stamp and stamp.span == graph.span for stamp in stamps)
+
+    def is_done(name: str, progress: Progress | None) -> bool:
         return (
-            settled.control == published.control == control
-            and settled.basis.stamps == stamps
-            and all(stamp and stamp.span == settled.basis.span for stamp in stamps)
-            and reached(settled.outputs, topics.neighbours)
-            and published.inputs == updates
-            and reached(published.outputs, topics.audience)
+            progress is not None
+            and progress.control == control
+            and (progress.graph is None or is_current(progress.graph))
+            and (progress.follows is None or progress.inputs == written(progress.follows))
+            and reached(progress.outputs, topics.of_output(name))
         )
 
     copies = [copy for report in reports for copy in (*report.shards.items(), *report.standbys.items())]
     all_applied = all(shard.settled and reached({number: shard.offset}, topics.rows) for number, shard in copies)
     one_owner_each = sorted(number for report in reports for number in report.shards) == sorted(shards)
-    done = all_applied and one_owner_each and all(is_done(report) for report in reports if report.shards)
+    outputs = (output for report in reports if report.shards for output in report.outputs.items())
+    done = all_applied and one_owner_each and all(is_done(*output) for output in outputs)
     return max(behind, 0 if done else 1)

@@ -8,7 +8,7 @@ from geosim.streams.runners.kafka.adapter.reader import Reader
 from geosim.streams.runners.kafka.assignment.state import AssignmentState
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.copies import Copies
-from geosim.streams.runners.kafka.output import entries
+from geosim.streams.runners.kafka.output import read_into
 from geosim.streams.runners.kafka.peers import Peer
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.service.vitals import vitals_of
@@ -54,15 +54,14 @@ async def others_vitals(assigned: AssignmentState | None) -> list[Vitals]:
 
 async def last_updates(cluster: Cluster) -> list[Update]:
     """The end of the neighbours topic, less what later records there have replaced."""
-    topic, latest = cluster.topics.neighbours, {}
+    topic, latest = cluster.topics.neighbours, dict[str, Update | None]()
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             ends = {at: end for at, end in (await cluster.connection.ends([topic])).items() if end}
             positions = {at: max(0, end - 2 * RECENT // len(ends) - 1) for at, end in ends.items()}
             async with Reader(cluster.connection.access, positions, {topic: cluster.ids[topic]}, wait_ms=0) as reader:
                 while any(positions[at] < end for at, end in ends.items()):
-                    for campaign, seed, update in entries(await reader.read(), Update):
-                        latest[campaign, seed] = update
+                    read_into(latest.__setitem__, await reader.read(), Update)
     except TimeoutError:
         raise UnavailableError(NO_KAFKA) from None
     return [update for update in latest.values() if update]

@@ -6,13 +6,13 @@ what has changed, and a stale owner's late write is found and overwritten.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Generic, TypeVar
 
 import msgspec
 
-from geosim.streams.model.keys import parse_key
+from geosim.streams.outputs.output import Change
 from geosim.streams.runners.kafka.adapter.connection import Partition
 from geosim.streams.runners.kafka.adapter.reader import Fetched, LostRecordsError, Reader, retry_forever
 from geosim.streams.runners.kafka.cluster import Cluster
@@ -21,18 +21,21 @@ from geosim.streams.runtime.errors import GeosimError
 FOLLOW_SECONDS = 1.0
 
 T = TypeVar("T")
-Entry = tuple[str, int, T | None]
-"""A campaign, a key in it, and its value or None for a tombstone."""
 
 
-def entries(batch: Iterable[Fetched], kind: type[T], wanted: Callable[[str], bool] = bool) -> Iterator[Entry[T]]:
+def read_into(
+    take: Callable[[str, T | None], object],
+    batch: Iterable[Fetched],
+    kind: type[T],
+    wanted: Callable[[str], bool] = bool,
+) -> None:
+    """Passes on the key and the value, or None for a tombstone, of each wanted record."""
     decode = msgspec.json.Decoder(kind).decode
     for fetched in batch:
         for record in fetched.records:
             with suppress(ValueError, GeosimError):  # Not a record of ours.
-                campaign, _, key = (record.key or b"").decode().rpartition("/")
-                if wanted(campaign):
-                    yield campaign, parse_key(key), None if record.value is None else decode(record.value)
+                if wanted(key := (record.key or b"").decode()):
+                    take(key, None if record.value is None else decode(record.value))
 
 
 class OwnOutput(Generic[T]):
@@ -42,7 +45,7 @@ class OwnOutput(Generic[T]):
         topic: str,
         partitions: Iterable[int],
         kind: type[T],
-        observe: Callable[[str, int, T | None], None],
+        observe: Callable[[str, T | None], None],
     ) -> None:
         self._cluster, self._topic, self._kind, self._observe = cluster, topic, kind, observe
         self._positions = {Partition(topic, number): 0 for number in partitions}
@@ -66,12 +69,12 @@ class OwnOutput(Generic[T]):
         if time.monotonic() - self._followed_at > FOLLOW_SECONDS or self._reader.behind:
             await self._read()
 
-    async def publish(self, changes: Iterable[tuple[int, str, str, T | None]]) -> None:
-        """Takes partition, campaign, key and value, and returns once all are acknowledged."""
+    async def publish(self, changes: Iterable[Change[T]]) -> None:
+        """Returns once all are acknowledged."""
         encode = msgspec.json.Encoder().encode
         messages: dict[int, list[tuple[bytes, bytes | None]]] = {}
-        for number, campaign, key, value in changes:
-            message = f"{campaign}/{key}".encode(), None if value is None else encode(value)
+        for number, key, value in changes:
+            message = key.encode(), None if value is None else encode(value)
             messages.setdefault(number, []).append(message)
         await asyncio.gather(*(self._write(Partition(self._topic, number), some) for number, some in messages.items()))
 
@@ -83,6 +86,5 @@ class OwnOutput(Generic[T]):
             self._positions[partition] = end  # Nobody else wrote, so there is nothing to read back.
 
     async def _read(self) -> None:
-        for entry in entries(await self._reader.read(), self._kind):
-            self._observe(*entry)
+        read_into(self._observe, await self._reader.read(), self._kind)
         self._followed_at = time.monotonic()

@@ -67,6 +67,9 @@ class Topics:
     def audience(self) -> str:
         return f"{self.prefix}.audience"
 
+    def of_output(self, name: str) -> str:
+        return f"{self.prefix}.{name}"
+
     @property
     def rejects(self) -> str:
         return f"{self.prefix}.rejects"

@@ -9,18 +9,18 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from geosim.scoring.visits import Visits
+from geosim.streams.outputs.registry import OUTPUTS
 from geosim.streams.runners.kafka.adapter.app import App
 from geosim.streams.runners.kafka.adapter.connection import Partition
 from geosim.streams.runners.kafka.aggregation_agent import AggregationAgent
 from geosim.streams.runners.kafka.assignment.info import AssignmentInfo
 from geosim.streams.runners.kafka.assignment.membership import Membership
 from geosim.streams.runners.kafka.assignment.router import Router
-from geosim.streams.runners.kafka.audience_agent import AudienceAgent
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.copies import Copies
 from geosim.streams.runners.kafka.lag import Report
+from geosim.streams.runners.kafka.output_agent import OutputAgent
 from geosim.streams.runners.kafka.peers import Peer
-from geosim.streams.runners.kafka.scoring_agent import ScoringAgent
 from geosim.streams.runners.kafka.wall_agent import WallAgent
 from geosim.streams.runtime.logs import log
 from geosim.streams.runtime.tasks import Tasks, together
@@ -59,9 +59,9 @@ class AssignmentState:
     ) -> None:
         self._cluster, self._app, self._copies, self._wall = cluster, app, copies, wall
         self._membership, self._new_peer = membership, peer
-        self._agents = {name: app.add_agent(name) for name in ("wall", "aggregation", "scoring", "audience")}
+        self._agents = {name: app.add_agent(name) for name in ("wall", "aggregation", *(kind.name for kind in OUTPUTS))}
         self._input, self._state, self._output = _Stage(), _Stage(), _Stage()
-        self._news = asyncio.Event()
+        self.outputs: dict[str, OutputAgent] = {}
         self._router = Router(copies, cluster.settings.partitions)
         self._logged = ""
         self.peers: dict[str, Peer] = {}
@@ -92,8 +92,7 @@ class AssignmentState:
         return Report(
             shards={number: shard for number, shard in served.items() if number in copies.owned},
             standbys={number: shard for number, shard in served.items() if number not in copies.owned},
-            settled=self.scoring.settled,
-            published=self.audience.published,
+            outputs={name: agent.progress for name, agent in self.outputs.items()},
             control=self._cluster.log.position,
             seeds=self.wall.done.get(Partition(self._cluster.topics.seeds, 0)),
             notices=list(self.wall.paused.values()),
@@ -123,14 +122,13 @@ class AssignmentState:
             wall = self.wall = WallAgent(cluster, self._app, self._wall, inputs)
             self._input.start(tasks, inputs, agents["wall"].run(wall.feed, wall.handle), wall.commit_regularly())
         if self._state in changed:
-            aggregation = self.aggregation = AggregationAgent(cluster, self._copies, self._news)
+            aggregation = self.aggregation = AggregationAgent(cluster, self._copies, self._rows_arrived)
             applying = agents["aggregation"].run(aggregation.feed, aggregation.handle)
             self._state.start(tasks, held, applying, aggregation.maintain(), aggregation.retract_regularly())
         if self._output in changed:
-            self.scoring = ScoringAgent(cluster, sorted(owned), self.hosts, self._backlog, self._news)
-            self.audience = AudienceAgent(cluster, sorted(owned), self._backlog, self._paused)
-            scoring = agents["scoring"].run(self.scoring.feed, self.scoring.handle)
-            self._output.start(tasks, owned, scoring, agents["audience"].run(self.audience.feed, self.audience.handle))
+            self.outputs = {kind.name: OutputAgent(cluster, kind, sorted(owned), self) for kind in OUTPUTS}
+            running = (agents[name].run(agent.feed, agent.handle) for name, agent in self.outputs.items())
+            self._output.start(tasks, owned, *running)
 
     def _log(self, info: AssignmentInfo) -> None:
         own, workers = info.own, info.staying
@@ -139,8 +137,12 @@ class AssignmentState:
             log.info("%s", line)
         self._logged = line
 
-    def _backlog(self) -> bool:
+    def _rows_arrived(self) -> None:
+        for agent in self.outputs.values():
+            agent.rows_arrived()
+
+    def has_backlog(self) -> bool:
         return self.wall.backlog or self.aggregation.backlog
 
-    def _paused(self) -> bool:
-        return self.aggregation.paused and not self._backlog()
+    def is_input_paused(self) -> bool:
+        return self.aggregation.paused and not self.has_backlog()

@@ -39,7 +39,7 @@ def test_a_failure_to_start_is_a_json_log_line(tmp_path):
 def test_no_log_has_an_exceptions_text(form):
     script = f"""
 import logging
-from streams.logs import log_to_stderr
+from geosim.streams.runtime.logs import log_to_stderr
 log_to_stderr({form!r})
 try:
     int("raw" + "-id")
