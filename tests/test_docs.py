@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 
 from tests.broker import free_port
@@ -36,6 +37,8 @@ def test_the_tutorial(cluster, tmp_path):
     printed = (tmp_path / "output").read_text()
     assert printed.count('"as_of"') == printed.count('"expires"') == 5
     assert re.search(r"[0-9a-f]{16}  found", printed)
+    assert "bids.jsonl.gz has grown, and was read from line 2001" in printed
+    assert pyarrow.parquet.read_metadata(tmp_path / "links.parquet").num_rows > 1000
     assert len((tmp_path / "audience-ids.csv").read_text().splitlines()) > 100
 
 

@@ -58,7 +58,7 @@ class Documents:
                 pass
 
     def is_large(self, read: int) -> bool:
-        return max(read, self._content.size or 0) > format.SCANNED_FROM_BYTES
+        return max(read, self._content.load_bytes) > format.SCANNED_FROM_BYTES
 
     @cached_property
     def sample(self) -> Numbered:

@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,8 +16,10 @@ from geosim.scoring.slots import UNDATED
 from geosim.streams.files import dates
 from geosim.streams.files.content import Content
 from geosim.streams.files.detection import open_format
+from geosim.streams.files.fingerprint import fingerprint, identities
 from geosim.streams.files.format import Format
 from geosim.streams.files.layout import Layout
+from geosim.streams.files.listing import list_files
 from geosim.streams.files.misread import unless_misread
 from geosim.streams.model.sightings import Sightings, Verdict
 from geosim.streams.model.wall_settings import WallSettings
@@ -39,6 +43,9 @@ class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
     needs_location: bool = True
     """False for a file that is read only for its ids and times."""
 
+    def layout(self) -> Layout:
+        return Layout(self.columns, self.envelope)
+
 
 class Checked(msgspec.Struct, frozen=True, gc=False):
     """One event of a dry run. Only an accepted one shows its device and location."""
@@ -54,6 +61,21 @@ class Origin(Protocol):
     def identity(self) -> str: ...
     @property
     def progress(self) -> float | None: ...
+
+
+class _FileOrigin:
+    def __init__(self, content: Content) -> None:
+        self._content = content
+
+    @cached_property
+    def identity(self) -> str:
+        if self._content.piped:
+            return secrets.token_hex(16)
+        return identities(fingerprint(self._content).digest, self._content.file)[0]
+
+    @property
+    def progress(self) -> float | None:
+        return self._content.progress
 
 
 class Source:
@@ -88,18 +110,16 @@ class Source:
     @property
     def notes(self) -> list[str]:
         """Sentences for the receipt, complete after reading."""
+        return [*count_notes(self._seen.tolist(), self._undated_rows), *self.reading_notes]
+
+    @property
+    def reading_notes(self) -> list[str]:
+        """Those that hold for any part of it."""
         notes = list(self.format.notes)
         if not self._seen.any():
             return [*notes, "It holds no events."] if self._started else notes
         if self.format.has_flat_rows and not self.format.has_signals:
             notes.append("It has no privacy columns, such as lmt or consent, so no refusal could be honoured.")
-        if truncated := self._seen[Verdict.TRUNCATED_IP]:
-            notes.append(
-                f"{truncated:,} of {self._seen.sum():,} addresses are truncated; "
-                "those would join strangers, so they were left out."
-            )
-        if self._undated_rows:
-            notes.append(f"{self._undated_rows:,} rows have no time, so they count only under timing `any`.")
         if self.piped:
             notes.append("Standard input, like any pipe, is a new source each time: loading it again counts it twice.")
         else:
@@ -108,7 +128,6 @@ class Source:
 
     def sightings(self, wall: Wall, now_ms: int) -> Iterator[Sightings]:
         """Batches in order. Events that share a line are in one batch."""
-        _ = self.identity
         waiting: list[Sightings] = []
         for judged in unless_misread(self.name, self.format, lambda: self.judged(wall.rules, now_ms), self.piped):
             if sum(map(len, waiting)) >= BATCH_EVENTS and judged.offset[0] > waiting[-1].offset[-1]:
@@ -141,36 +160,43 @@ class Source:
                 yield judged
 
 
+def count_notes(counts: Sequence[int], undated_rows: int) -> Iterator[str]:
+    """`counts` are by verdict."""
+    if truncated := counts[Verdict.TRUNCATED_IP]:
+        yield (
+            f"{truncated:,} of {sum(counts):,} addresses are truncated; "
+            "those would join strangers, so they were left out."
+        )
+    if undated_rows:
+        yield f"{undated_rows:,} rows have no time, so they count only under timing `any`."
+
+
 def open_sources(paths: Sequence[str | Path], options: FileOptions, layout: Layout | None = None) -> Iterator[Source]:
-    """A source for each file, in order; a folder's files by name. "-" is standard input."""
+    """A source for each file that `list_files` finds."""
     _check_times(options)
-    layout = layout or Layout(options.columns, options.envelope)
-    for content in [Content(file) for path in paths for file in _files(path)]:
-        yield Source(content.name, content, open_format(content, layout), options, content.piped)
+    for file in list_files(paths):
+        yield open_source(Content(file), options, layout)
 
 
-def frame_source(frame: Any, options: FileOptions) -> Source:
+def open_source(content: Content, options: FileOptions, layout: Layout | None = None) -> Source:
+    layout = (layout or options.layout()).with_constants(content.file.folder_values)
+    return Source(content.name, _FileOrigin(content), open_format(content, layout), options, content.piped)
+
+
+def frame_source(frame: Any, options: FileOptions, constants: Mapping[str, str | None] | None = None) -> Source:
     """A source for a pandas, polars or pyarrow data frame."""
     from geosim.streams.files.tables.table import Table
     from geosim.streams.files.tables.typed_rows import FrameRows
 
     _check_times(options)
     rows = FrameRows(frame)
-    return Source(rows.name, rows, Table(rows, Layout(options.columns, options.envelope)), options)
+    return Source(rows.name, rows, Table(rows, options.layout().with_constants(constants or {})), options)
 
 
-def _files(path: str | Path) -> list[str | Path]:
-    if str(path) == "-" or not (folder := Path(path)).is_dir():
-        return [path]
-    found: list[str | Path] = [
-        file
-        for file in sorted(folder.rglob("*"))
-        # Hidden files, and markers such as _SUCCESS, hold no events.
-        if file.is_file() and not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
-    ]
-    if not found:
-        raise GeosimError(f"The folder {path} holds no files.")
-    return found
+def check_options(options: FileOptions) -> None:
+    """Refuses those that could suit no file."""
+    _check_times(options)
+    options.layout()
 
 
 def _check_times(options: FileOptions) -> None:

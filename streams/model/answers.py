@@ -51,6 +51,8 @@ class Receipt(Struct):
     accepted: int = 0
     dropped: dict[str, int] = {}
     sources: list["SourceReceipt"] = []
+    failed: list["FailedSource"] = []
+    """The files that could not be loaded."""
 
 
 class SourceReceipt(Struct):
@@ -60,6 +62,16 @@ class SourceReceipt(Struct):
     lines: dict[str, list[int]]
     """The first few line numbers for each reason."""
     notes: list[str]
+    read: int = 0
+    accepted: int = 0
+    dropped: dict[str, int] = {}
+    resumed_at: int | None = None
+    """The first line that was read, if the file had grown since it was loaded."""
+
+
+class FailedSource(Struct):
+    name: str
+    error: str
 
 
 class Forgotten(Struct, gc=False):

@@ -19,6 +19,8 @@ class Call(Struct, forbid_unknown_fields=True):
     media: ClassVar[str] = "application/json"
     aggregate: ClassVar[bool] = False
     """It changes nothing, and its answer tells of no device."""
+    read_only: ClassVar[bool] = False
+    """It changes nothing, though its answer may tell of devices."""
 
     @classmethod
     def takes_lists(cls) -> bool:
@@ -28,6 +30,14 @@ class Call(Struct, forbid_unknown_fields=True):
     @property
     def id_count(self) -> int:
         return sum(len(getattr(self, name, ())) for name in _ID_LISTS)
+
+    @property
+    def may_write(self) -> bool:
+        return not (self.aggregate or self.read_only)
+
+    @property
+    def is_later_page(self) -> bool:
+        return bool(getattr(self, "cursor", None))
 
     @property
     def is_open(self) -> bool:
@@ -45,6 +55,7 @@ class GetStatus(Call):
 class GetKeys(Call):
     path = "/api/keys"
     answer = list[str]
+    read_only = True
 
     ids: list[str]
 
@@ -52,6 +63,7 @@ class GetKeys(Call):
 class GetNeighbours(Call):
     path = "/api/neighbours"
     answer = list[answers.Neighbours]
+    read_only = True
 
     ids: list[str] = []
     keys: list[str] = []
@@ -65,11 +77,14 @@ class GetGraph(Call):
 
     path = "/api/graph"
     answer = answers.GraphPage
+    read_only = True
 
     metric: str = "count_w"
     timing: str = "any"
     top: int = 10
     min_strength: float = 0
+    with_kinds: bool = False
+    """Whether to add a column with each neighbour's kind."""
     cursor: str = ""
     page_links: Annotated[int, Meta(ge=1, le=MOST_PAGE_LINKS)] = 100_000
     """About how many links a page should hold."""
@@ -80,6 +95,7 @@ class Explain(Call):
 
     path = "/api/explain"
     answer = campaign_answers.Explanation
+    read_only = True
 
     ids: list[str] = []
     keys: list[str] = []
@@ -142,6 +158,7 @@ class GetLinkedSeeds(Call):
 
     path = "/api/campaigns/seeds"
     answer = list[monitoring_answers.LinkedSeed]
+    read_only = True
 
     campaign: str
 
@@ -173,6 +190,7 @@ class ShowCampaign(Call):
 class GetAudience(Call):
     path = "/api/campaigns/audience"
     answer = campaign_answers.Members
+    read_only = True
 
     campaign: str
     targeted: list[str] = []
@@ -184,6 +202,7 @@ class ExportAudience(Call):
 
     path = "/api/campaigns/audience.csv"
     answer = str
+    read_only = True
     media = "text/csv"
 
     campaign: str
@@ -204,6 +223,7 @@ class Measure(Call):
 
     path = "/api/campaigns/measure"
     answer = campaign_answers.Measurement
+    read_only = True
 
     campaign: str
     exposures: list[tuple[str, int]]
@@ -243,6 +263,7 @@ class Forget(Call):
 class ExportDevice(Call):
     path = "/api/export"
     answer = answers.DeviceExport
+    read_only = True
 
     id: str
     as_given: bool = False
@@ -251,6 +272,7 @@ class ExportDevice(Call):
 class GetErasures(Call):
     path = "/api/erasures"
     answer = answers.ErasureList
+    read_only = True
 
 
 class GetErasurePage(Call):
@@ -258,6 +280,7 @@ class GetErasurePage(Call):
 
     path = "/api/erasures/page"
     answer = answers.ErasureList
+    read_only = True
 
     after: str | None = None
 
@@ -282,6 +305,7 @@ class GetUpdates(Call):
 
     path = "/api/updates"
     answer = list[monitoring_answers.RecentUpdate]
+    read_only = True
 
 
 class GetAudit(Call):
@@ -289,6 +313,7 @@ class GetAudit(Call):
 
     path = "/api/audit"
     answer = list[monitoring_answers.AuditEntry]
+    read_only = True
 
 
 CALLS = tuple(Call.__subclasses__())

@@ -11,8 +11,10 @@ from geosim.scoring.slots import LAST_SLOT
 from geosim.streams.model import codec
 from geosim.streams.model.answers import Receipt
 from geosim.streams.model.campaign_answers import Holdout
+from geosim.streams.model.loads import LoadedFile
 from geosim.streams.model.plan import Plan
 from geosim.streams.model.settings import Settings
+from geosim.streams.model.sightings import Verdict
 
 Version = tuple[int, int]
 """A request's time in milliseconds, then its offset in the seeds topic."""
@@ -184,22 +186,49 @@ class StoreWindow(_Entry, frozen=True):
         return "window"
 
 
-class Load(_Entry, frozen=True):
-    source: str
+class LoadBatch(_Entry, frozen=True):
+    """Files that are being loaded, or have been."""
+
+    label: str
     options: dict[str, str]
-    """What the source was read with."""
-    attempt: int
-    """Goes up when a load that accepted nothing is repeated with other options."""
-    receipt: Receipt | None = None
-    """Set once all of it is stored."""
+    """What they were read with, where that is not the default."""
+    files: list[LoadedFile]
+    until: int
+    """Once the window starts after this slot, the batch may go: its files' events would all be late."""
 
     @property
     def subject(self) -> str:
-        return f"load/{self.source}"
+        return f"load/{self.label}"
+
+
+class Load(_Entry, frozen=True):
+    """One loaded file, as format 1 stores it. It has no size, so the file is known only while it stays the same."""
+
+    source: str
+    options: dict[str, str]
+    attempt: int
+    receipt: Receipt | None = None
+
+    def as_batch(self) -> LoadBatch:
+        file = LoadedFile(self.source, attempt=self.attempt)
+        if self.receipt:
+            counts = self.receipt.dropped | {Verdict.ACCEPT.label: self.receipt.accepted}
+            file = msgspec.structs.replace(file, end=0, counts=[counts.get(verdict.label, 0) for verdict in Verdict])
+        return LoadBatch(self.source, self.options, [file], LAST_SLOT, version=self.version)
 
 
 Entry = (
-    Setup | Model | Campaign | HoldoutEntry | Groups | Seed | KeyBatch | ListCleared | ErasureBatch | StoreWindow | Load
+    Setup
+    | Model
+    | Campaign
+    | HoldoutEntry
+    | Groups
+    | Seed
+    | KeyBatch
+    | ListCleared
+    | ErasureBatch
+    | StoreWindow
+    | LoadBatch
 )
 
 

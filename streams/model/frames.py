@@ -69,6 +69,8 @@ class Frame(msgspec.Struct, frozen=True):
     exchange: Column
     epoch: int = NO_EPOCH
     """The leader epoch of all the source's records from `start` up to `end`, if it is a Kafka partition."""
+    finished: tuple[str, ...] = ()
+    """Other sources, which the control log now has as wholly loaded. Their marks need not be kept."""
 
     def rows_before(self, mark: Position) -> int:
         """How many of the first rows a shard that has come to `mark` already has."""
@@ -133,6 +135,12 @@ def to_frames(
             rows = {name: column[low:high] for name, column in columns.items()}
             yield number, frame(position, following, offset=offset, **rows)
             position = following
+
+
+def finishing(sources: tuple[str, ...], arrived: int) -> Frame:
+    """A frame with no rows, for every shard."""
+    columns = (np.empty(0, np.uint8),) * 7
+    return Frame("file", (0, 0), (0, 0), arrived, 0, [], *columns, finished=sources)
 
 
 def _rows(sightings: Sightings) -> tuple[Column, Column, Column]:

@@ -1,6 +1,6 @@
 """What leaves the wall: a verdict for every event, and keys for the accepted ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -59,3 +59,7 @@ class Sightings:
 
     def __len__(self) -> int:
         return len(self.offset)
+
+    def __getitem__(self, events: slice | NDArray[np.bool_]) -> "Sightings":
+        columns = {name: getattr(self, name) for name in self.__slots__ if name != "exchanges"}
+        return replace(self, **{name: column[events] for name, column in columns.items() if column is not None})

@@ -21,7 +21,7 @@ from geosim.streams.wall.rules.ids import canonical_device
 from geosim.streams.wall.rules.typed_ids import looks_personal
 
 POLLED_SECONDS = 60
-"""The dashboard polls the live tail and this log, so watching them is noted only this often."""
+"""The dashboard polls the live tail and this log, so watching them is noted only this often. So is paging."""
 ENTRIES_SHOWN, KEYS_SHOWN, BYTES_READ = 100, 10, 1 << 20
 KEYS_WRITTEN = 1000
 
@@ -42,7 +42,8 @@ class Audit:
     def recording(self, node: ControlWriter, call: calls.Call, role: str) -> Iterator[Answered]:
         """Wraps the work. The log is opened first and written last: a call that cannot be recorded is not answered."""
         answered = Answered()
-        if call.is_open or time.monotonic() < self._quiet_until.get((call.path, role), 0):
+        is_repeated = call.is_later_page or isinstance(call, calls.GetUpdates | calls.GetAudit)
+        if call.is_open or (is_repeated and time.monotonic() < self._quiet_until.get((call.path, role), 0)):
             yield answered
             return
         entry = _entry(node, call, role)
@@ -59,8 +60,7 @@ class Audit:
                     entry.erased, entry.found = receipt.erased, receipt.found
                     entry.keys = [one.device for one in receipt.devices[:KEYS_WRITTEN]]
                 self._write(file, entry)
-        if isinstance(call, calls.GetUpdates | calls.GetAudit):
-            self._quiet_until[call.path, role] = time.monotonic() + POLLED_SECONDS
+        self._quiet_until[call.path, role] = time.monotonic() + POLLED_SECONDS
 
     def record_refusal(self, node: ControlWriter, call: calls.Call | type[calls.Call], role: str) -> None:
         """Of a call that is refused before its body is read, only the kind is known."""

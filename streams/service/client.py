@@ -62,13 +62,21 @@ class Client(ABC):
         call = calls.GetNeighbours(_texts(ids), _texts(keys), metric, timing, top)
         return cast(list[answers.Neighbours], self._ask(call))
 
-    def graph(self, metric: str = "count_w", timing: str = "any", top: int = 10, min_strength: float = 0) -> "pa.Table":
+    def graph(
+        self,
+        metric: str = "count_w",
+        timing: str = "any",
+        top: int = 10,
+        min_strength: float = 0,
+        *,
+        with_kinds: bool = False,
+    ) -> "pa.Table":
         """Every device's links, in memory. `write_graph` serves for a graph of any size."""
         import pyarrow as pa
 
         from geosim.streams.service.tables import read_stream
 
-        pages = self._graph_pages(metric, timing, top, min_strength)
+        pages = self._graph_pages(calls.GetGraph(metric, timing, top, min_strength, with_kinds))
         return pa.concat_tables(read_stream(page.links) for page in pages)
 
     def write_graph(
@@ -79,24 +87,25 @@ class Client(ABC):
         top: int = 10,
         min_strength: float = 0,
         *,
+        with_kinds: bool = False,
         progress: Callable[[float], object] = lambda done: None,
     ) -> answers.GraphReceipt:
         """Writes every device's links to a .parquet or .csv file. `progress` is told the share that is done."""
-        from geosim.streams.service.tables import LINKS, read_stream, table_writer
+        from geosim.streams.service.tables import LINKS, LINKS_WITH_KINDS, read_stream, table_writer
 
         receipt = answers.GraphReceipt(devices=0, links=0)
-        with table_writer(Path(path), LINKS) as write:
-            for page in self._graph_pages(metric, timing, top, min_strength):
+        with table_writer(Path(path), LINKS_WITH_KINDS if with_kinds else LINKS) as write:
+            for page in self._graph_pages(calls.GetGraph(metric, timing, top, min_strength, with_kinds)):
                 write(links := read_stream(page.links))
                 receipt.devices += page.devices
                 receipt.links += len(links)
                 progress(page.done)
         return receipt
 
-    def _graph_pages(self, metric: str, timing: str, top: int, min_strength: float) -> Iterator[answers.GraphPage]:
+    def _graph_pages(self, call: calls.GetGraph) -> Iterator[answers.GraphPage]:
         cursor: str | None = ""
         while cursor is not None:
-            page = self._ask(calls.GetGraph(metric, timing, top, min_strength, cursor, self._page_links))
+            page = self._ask(msgspec.structs.replace(call, cursor=cursor, page_links=self._page_links))
             yield page
             cursor = page.next
 

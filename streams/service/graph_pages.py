@@ -16,7 +16,7 @@ from geosim.streams.model import answers, calls
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service.checks import checked_query
 from geosim.streams.service.node import Node
-from geosim.streams.service.tables import LINKS, key_column, kind_column, number_column, to_stream
+from geosim.streams.service.tables import LINKS, LINKS_WITH_KINDS, key_column, kind_column, number_column, to_stream
 from geosim.streams.store.graph import ShardedGraph
 
 FIRST_DEVICES = 256
@@ -50,7 +50,7 @@ async def page(node: Node, call: calls.GetGraph) -> answers.GraphPage:
     graph = await node.graph()
     listed = await graph.devices_from(cursor.first, cursor.devices + 1)
     devices, ranking = await _scored(graph, listed[: cursor.devices], query, 2 * call.page_links)
-    links = _as_arrow_stream(devices, ranking.heads(ranking.strength >= call.min_strength))
+    links = _as_arrow_stream(devices, ranking.heads(ranking.strength >= call.min_strength), call.with_kinds)
     if len(devices) == len(listed):
         return answers.GraphPage(len(devices), links, None, 1.0)
 
@@ -69,7 +69,9 @@ async def _scored(graph: ShardedGraph, devices: Keys, query: Query, most_links: 
     return devices, (await neighbours(graph, devices, query))[0]
 
 
-def _as_arrow_stream(devices: Keys, ranking: Ranking) -> bytes:
+def _as_arrow_stream(devices: Keys, ranking: Ranking, with_kinds: bool) -> bytes:
     ends = key_column(devices.repeat(ranking.sizes)), key_column(ranking.device)
     measures = number_column(ranking.strength), number_column(ranking.shared)
-    return to_stream(pa.table([*ends, *measures, kind_column(ranking.kind)], schema=LINKS))
+    if with_kinds:
+        return to_stream(pa.table([*ends, *measures, kind_column(ranking.kind)], schema=LINKS_WITH_KINDS))
+    return to_stream(pa.table([*ends, *measures], schema=LINKS))

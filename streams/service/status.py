@@ -17,6 +17,8 @@ def summarise(
     for shard in shards:
         for name, counts in shard.exchanges.items():
             exchanges.setdefault(name, Counter()).update(counts)
+    for name, verdict in control.loads.unfinished_lines():
+        exchanges.setdefault(name, Counter())[verdict.label] += 1
     total = sum(exchanges.values(), Counter[str]())
     censuses = [shard.census for shard in shards]
     return Status(

@@ -15,15 +15,8 @@ from geosim.scoring.arrays import Column, Keys
 from geosim.scoring.kinds import KIND_LABELS, DeviceKinds
 from geosim.streams.runtime.errors import GeosimError
 
-LINKS = pa.schema(
-    {
-        "device": pa.string(),
-        "neighbour": pa.string(),
-        "strength": pa.float64(),
-        "shared": pa.int64(),
-        "kind": pa.string(),
-    }
-)
+LINKS = pa.schema({"device": pa.string(), "neighbour": pa.string(), "strength": pa.float64(), "shared": pa.int64()})
+LINKS_WITH_KINDS = LINKS.append(pa.field("kind", pa.string()))
 
 _KEY_DIGITS = 16
 _FORMULA = r"^([=+\-@])"

@@ -26,6 +26,7 @@ from geosim.streams.model.entries import (
     KeyBatch,
     ListCleared,
     Load,
+    LoadBatch,
     Model,
     Seed,
     Setup,
@@ -37,6 +38,7 @@ from geosim.streams.model.plan import Plan
 from geosim.streams.store.erasure_log import ErasureLog
 from geosim.streams.store.erasures import Erasures
 from geosim.streams.store.key_lists import KeyList
+from geosim.streams.store.load_history import LoadHistory
 
 Message = tuple[bytes, bytes | None]
 """A key and a value, or None to delete the key."""
@@ -50,18 +52,18 @@ class _Format(msgspec.Struct):
     format: int
 
 
-_decode = msgspec.json.Decoder(Entry | Erasure).decode
+_decode = msgspec.json.Decoder(Entry | Erasure | Load).decode
 _decode_format = msgspec.json.Decoder(_Format).decode
 
 
 def decode_entry(value: bytes) -> Entry:
     try:
-        entry: Entry | Erasure = _decode(value)
+        entry: Entry | Erasure | Load = _decode(value)
     except msgspec.ValidationError:
         codec.require_format(_decode_format(value).format, "A control record")
         raise
     codec.require_format(entry.format, "A control record")
-    return entry.as_batch() if isinstance(entry, Erasure) else entry
+    return entry.as_batch() if isinstance(entry, Erasure | Load) else entry
 
 
 class Control:
@@ -78,6 +80,7 @@ class Control:
         self._seeds: dict[str, Keys] = {}
         self._withheld: dict[str, Keys] = {}
         self.erasure_log = ErasureLog()
+        self.loads = LoadHistory()
         self.revision = 0
         """Goes up with each entry that may change a campaign's seeds or settings."""
 
@@ -109,6 +112,7 @@ class Control:
         """What to write to keep the log small. Retractions from before `first_slot` go."""
         packed: list[Message] = []
         deleted = {*self._superseded, *self.erasure_log.expired(first_slot)}
+        deleted.update(self._record_keys[subject] for subject in self.loads.void(first_slot))
         for batches, replaced in self.erasure_log.packs(first_slot):
             packed += map(_message, batches)
             deleted.update(replaced)
@@ -158,10 +162,6 @@ class Control:
     def window(self) -> StoreWindow | None:
         entry = self._entries.get("window")
         return entry if isinstance(entry, StoreWindow) else None
-
-    def load(self, source: str) -> Load | None:
-        entry = self._entries.get(f"load/{source}")
-        return entry if isinstance(entry, Load) else None
 
     @property
     def model(self) -> tuple[float, ...]:
@@ -222,7 +222,7 @@ class Control:
         if subject in self._record_keys:
             self._superseded.add(self._record_keys[subject])
         self._entries[subject], self._record_keys[subject] = entry, key
-        self.revision += not isinstance(entry, Load | StoreWindow)
+        self.revision += not isinstance(entry, LoadBatch | StoreWindow)
         match entry:
             case Campaign():
                 self._campaigns.add(entry.name)
@@ -233,6 +233,8 @@ class Control:
                 self._changed_list(entry).add_single(entry)
             case KeyBatch():
                 self._changed_list(entry).add_batch(entry)
+            case LoadBatch():
+                self.loads.add(entry)
             case ListCleared():
                 self._changed_list(entry).clear(entry.version)
 
@@ -244,6 +246,8 @@ class Control:
             del self._record_keys[subject]
             if isinstance(entry := self._entries.pop(subject), Seed | KeyBatch):
                 self._changed_list(entry).delete(entry)
+            elif isinstance(entry, LoadBatch):
+                self.loads.delete(subject)
 
     def _changed_list(self, entry: Seed | KeyBatch | ListCleared) -> KeyList:
         name = seeds_list(entry.campaign) if isinstance(entry, Seed) else entry.name

@@ -34,6 +34,8 @@ class Ledger(msgspec.Struct):
     """Offsets of a source that Kafka lost after they were read, and gave to other records."""
     counts: dict[int, dict[str, list[int]]] = {}
     """Events by slot of arrival, exchange and verdict."""
+    finished: dict[int, list[str]] = {}
+    """By slot of arrival. Their marks last two more slots, as a second loader may be sending the same file."""
 
     def advance(self, frame: Frame) -> int:
         """Moves the source's mark past a frame, and says how many of its first rows are a replay.
@@ -41,6 +43,8 @@ class Ledger(msgspec.Struct):
         When Kafka loses records, it gives their offsets to new ones, which have a later leader epoch.
         So frames are in order of epoch first, and only then of offset.
         """
+        if frame.finished:
+            self._finish(frame.finished, frame.arrived)
         source = frame.source
         mark, epoch = self.marks.get(source, frame.start), self.epochs.get(source, NO_EPOCH)
         if NO_EPOCH < frame.epoch < epoch:
@@ -54,6 +58,13 @@ class Ledger(msgspec.Struct):
             self.epochs[source] = frame.epoch
         self.marks[source] = max(mark, frame.end)
         return frame.rows_before(mark)
+
+    def _finish(self, sources: tuple[str, ...], arrived: int) -> None:
+        self.finished.setdefault(arrived, []).extend(sources)
+        for slot in [slot for slot in self.finished if slot < arrived - 1]:
+            for source in self.finished.pop(slot):
+                self.marks.pop(source, None)
+                self.epochs.pop(source, None)
 
     def count(self, label: Column, verdict: Column, labels: list[tuple[int, str]]) -> None:
         """Each event's label is an index into slots of arrival with exchanges."""

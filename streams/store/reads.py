@@ -27,7 +27,7 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
         return Visits.join(found)
 
     if read.question == "devices":
-        return await _devices_from(shard, read, keys[0], erasures)
+        return await _devices_from(shard, read, int(keys[0]), erasures)
     if read.question == "holders":
         return await scanned(lambda parts: Visits.under("any", [part.where(among(part.other, keys)) for part in parts]))
     if read.question == "city_flows":
@@ -48,13 +48,12 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
     return rows
 
 
-async def _devices_from(shard: Shard, read: Read, first: np.uint64, erasures: Erasures) -> Visits:
+async def _devices_from(shard: Shard, read: Read, first: int, erasures: Erasures) -> Visits:
     """A row for each device, with nothing but its key."""
     found, count = [NO_KEYS], 0
-    with shard.scan(read.kind, read.span, erasures) as scan:
+    with shard.scan(read.kind, read.span, erasures, first) as scan:
         for parts in scan:
-            keys = distinct(np.concatenate([NO_KEYS, *(part.key[heads(part.key)] for part in parts)]))
-            found.append(keys[keys >= first])
+            found.append(distinct(np.concatenate([NO_KEYS, *(part.key[heads(part.key)] for part in parts)])))
             if (count := count + len(found[-1])) >= read.most:
                 break
             await yield_to_loop()

@@ -59,8 +59,9 @@ class Manifest(msgspec.Struct):
 
 
 class Shard:
-    def __init__(self, path: Path) -> None:
-        self._database = Database(path)
+    def __init__(self, path: Path, database: Database | None = None) -> None:
+        """`database` is the one at that path, if the caller has opened it."""
+        self._database = database or Database(path)
         saved = self._saved = self._database.record(_MANIFEST)
         self.state = codec.decode(saved, Manifest, f"The store in {path}") if saved else Manifest()
         self._tables = {
@@ -71,7 +72,8 @@ class Shard:
         self._writing = -1
         self._closed = False
         self._merging = asyncio.Lock()
-        self.reclaim()
+        if not self._database.read_only:
+            self.reclaim()
         self.touched = TouchLog()
         self.unsaved_rows, self.saved_at = 0, now_ms()
         self.uncounted_rows = 0
@@ -137,13 +139,13 @@ class Shard:
         return [_visible(kind, part, span, erasures) for part in parts if len(part)]
 
     @contextmanager
-    def scan(self, kind: Kind, span: Span, erasures: Erasures) -> Iterator[Iterator[list[Visits]]]:
-        """All visible rows as they are at the call, a range of keys at a time. Other work may go on between."""
+    def scan(self, kind: Kind, span: Span, erasures: Erasures, first: int = 0) -> Iterator[Iterator[list[Visits]]]:
+        """The visible rows from key `first` on, as they are at the call, a range at a time. Other work may go on."""
         self.apply_pending(erasures)
         scanned, stored = self._tables[kind].runs(), set(self._tables[kind].stored)
         self._scanning += scanned
         try:
-            yield self._scan(kind, scanned, span, erasures)
+            yield self._scan(kind, scanned, span, erasures, first)
         finally:
             for run in scanned:
                 self._scanning.remove(run)
@@ -214,8 +216,10 @@ class Shard:
     def _stored(self) -> list[runs.StoredRun]:
         return [run for table in self._tables.values() for run in table.stored]
 
-    def _scan(self, kind: Kind, of: Sequence[runs.Run], span: Span, erasures: Erasures) -> Iterator[list[Visits]]:
-        for parts in runs.scan(of):
+    def _scan(
+        self, kind: Kind, of: Sequence[runs.Run], span: Span, erasures: Erasures, first: int = 0
+    ) -> Iterator[list[Visits]]:
+        for parts in runs.scan(of, first):
             yield [_visible(kind, part, span, erasures) for part in parts]
             if self._closed:
                 raise UnavailableError("A partition is moving between workers: try again shortly.")

@@ -38,7 +38,7 @@ class Shards:
 
     def __init__(self, control: Control, limits: Limits, span: Callable[[], Span]) -> None:
         self._control = control
-        self._limits = limits
+        self.limits = limits
         self._span = span
         self.held: dict[int, Shard] = {}
         self.recovering: set[int] = set()
@@ -72,11 +72,11 @@ class Shards:
         ]
 
     def is_counted(self, shard: Shard) -> bool:
-        return shard.state.census.stamp == shard.stamp(self._span(), self._control.erasures, self._limits)
+        return shard.state.census.stamp == shard.stamp(self._span(), self._control.erasures, self.limits)
 
     async def recount(self, shard: Shard) -> None:
         if not self.is_counted(shard):
-            await shard.recount(self._span(), self._control.erasures, self._limits)
+            await shard.recount(self._span(), self._control.erasures, self.limits)
 
     async def merge(self, shard: Shard, due: Choice = due_to_merge) -> None:
         await shard.merge(self._span(), self._control.erasures, due)
@@ -93,7 +93,7 @@ class Shards:
     async def read(self, read: Read) -> dict[int, Visits]:
         found = {}
         for partition, keys in read.keys.items():
-            found[partition] = await answer(self._ready(partition), read, keys, self._control.erasures, self._limits)
+            found[partition] = await answer(self._ready(partition), read, keys, self._control.erasures, self.limits)
         return found
 
     async def summaries(self, cursors: dict[int, int]) -> dict[int, ShardSummary]:

@@ -82,9 +82,8 @@ class FrameRows(TypedRows):
 
 
 def file_rows(content: Content) -> TypedRows:
-    # These are read from their end, so a pipe or an outer compression has to be taken in whole.
-    source = str(content.path) if content.is_plain else pa.py_buffer(b"".join(content.blocks()))
     with _reading(content.name):
+        source = content.seekable()
         if content.head.startswith(b"PAR1"):
             return _parquet_rows(content.name, source)
         if content.head.startswith(b"ORC"):
@@ -115,7 +114,13 @@ def _orc_rows(name: str, source: Any) -> TypedRows:
 
 def _arrow_rows(name: str, source: Any, is_stream: bool) -> TypedRows:
     if is_stream:
-        return TypedRows(name, pa.ipc.open_stream(source).schema, None, lambda *_: pa.ipc.open_stream(source))
+
+        def from_the_start(*_: object) -> Any:
+            if hasattr(source, "seek"):
+                source.seek(0)
+            return pa.ipc.open_stream(source)
+
+        return TypedRows(name, from_the_start().schema, None, from_the_start)
     file = pa.ipc.open_file(source)
     return TypedRows(name, file.schema, None, lambda *_: map(file.get_batch, range(file.num_record_batches)))
 

@@ -1,6 +1,7 @@
 """An embedded store, for callers that are not async."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -8,12 +9,14 @@ from geosim.streams.model import calls
 from geosim.streams.model.answers import Receipt
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runners.embedded.engine import Engine
+from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.runtime.tasks import run_without_loop
 from geosim.streams.service import dispatch
 from geosim.streams.service.client import Client
 
 # The readers take longer to import than a query takes to answer, so only loading imports them.
 if TYPE_CHECKING:
+    from geosim.streams.files.listing import File
     from geosim.streams.files.source import FileOptions, Source
     from geosim.streams.service.loading import Progress
 
@@ -35,34 +38,38 @@ class Store(Client):
         time: str | None = None,
         wall: WallSettings | None = None,
     ) -> Receipt:
-        """Loads a pandas, polars or pyarrow data frame, a file or folder, or a list of files."""
-        from geosim.streams.files.source import FileOptions, frame_source, open_sources
+        """Loads a pandas, polars or pyarrow data frame, a file or folder, or a list of files.
+
+        If some files cannot be loaded, the others still are, and the error then names those that failed.
+        """
+        from geosim.streams.files.listing import list_files
+        from geosim.streams.files.source import FileOptions, frame_source
+        from geosim.streams.service.loading.summary import failures
 
         options = FileOptions(columns=dict(columns or {}), time_format=time_format, time=time)
         paths = [source] if isinstance(source, str | Path) else source
-        sources = open_sources(paths, options) if isinstance(paths, list | tuple) else [frame_source(source, options)]
-        return self.load(sources, options, wall or WallSettings())
+        inputs = list_files(paths) if isinstance(paths, list | tuple) else [frame_source(source, options)]
+        receipt = self.load(inputs, options, wall or WallSettings())
+        if receipt.failed:
+            raise GeosimError(failures(receipt))
+        return receipt
 
     def load(
         self,
-        sources: Iterable["Source"],
+        inputs: Sequence["File | Source"],
         options: "FileOptions",
         wall: WallSettings,
         progress: "Progress | None" = None,
     ) -> Receipt:
         from geosim.streams.service.loading import load
 
-        self._engine.admit(wall)
-        try:
-            receipt = run_without_loop(load(self._engine, sources, options, wall, progress))
-            run_without_loop(self._engine.purge())
-        except BaseException:
-            self._engine.reopen()  # An interrupt can land anywhere, so only the checkpoints are trusted.
-            raise
-        return receipt
+        with self._engine.loading(wall):
+            return run_without_loop(load(self._engine, inputs, options, wall, progress))
 
     def close(self) -> None:
         self._engine.close()
 
     def _ask(self, call: calls.Call) -> Any:
-        return run_without_loop(dispatch.answer(self._engine, call))
+        # An export's later pages are of the store as its first page found it.
+        with nullcontext() if call.is_later_page else self._engine.answering(call):
+            return run_without_loop(dispatch.answer(self._engine, call))

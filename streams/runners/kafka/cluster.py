@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from geosim.scoring.guards import Limits
+from geosim.scoring.slots import Span
 from geosim.streams.model import codec
 from geosim.streams.model.entries import Entry, Setup
 from geosim.streams.model.frames import Frame
@@ -72,8 +73,11 @@ class Cluster:
     def control(self) -> Control:
         return self.log.control
 
+    def span(self) -> Span:
+        return self.settings.span(self.clock())
+
     def oldest(self, arriving: Sightings) -> int:
-        return self.settings.span(self.clock()).first
+        return self.span().first
 
     async def deliver(self, addressed: Iterable[tuple[int, Frame]]) -> None:
         messages: dict[int, list[tuple[None, bytes]]] = {}
@@ -81,6 +85,9 @@ class Cluster:
             messages.setdefault(partition, []).append((None, codec.encode(frame)))
         rows = self.topics.rows
         await asyncio.gather(*(self.writer.write(Partition(rows, number), some) for number, some in messages.items()))
+
+    async def announce(self, entries: Sequence[Entry]) -> None:
+        await self.log.write(entries)
 
     async def write(self, entries: Sequence[Entry]) -> None:
         await self.log.write(entries)

@@ -1,8 +1,9 @@
 """Loads files into a cluster. The wall runs here, so no raw id reaches Kafka."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from geosim.streams.files.source import FileOptions, Source
+from geosim.streams.files.listing import File
+from geosim.streams.files.source import FileOptions
 from geosim.streams.model.answers import Receipt
 from geosim.streams.runners.kafka.cluster import ClusterOptions, connect
 from geosim.streams.runtime.clock import now_ms
@@ -10,8 +11,8 @@ from geosim.streams.service.loading import Progress, load
 
 
 async def ingest(
-    cluster_options: ClusterOptions, sources: Iterable[Source], options: FileOptions, progress: Progress | None
+    cluster_options: ClusterOptions, files: Sequence[File], options: FileOptions, progress: Progress | None
 ) -> Receipt:
     async with connect(cluster_options, now_ms) as cluster:
         await cluster.agree_as_loader()
-        return await load(cluster, sources, options, cluster_options.wall, progress)
+        return await load(cluster, files, options, cluster_options.wall, progress)

@@ -1,12 +1,50 @@
 """One RocksDB: small records that are rewritten, and large pages that are written once."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
-from rocksdict import BlockBasedOptions, DBCompressionType, Options, Rdict, WriteBatch, WriteOptions
+from rocksdict import (
+    AccessType,
+    BlockBasedOptions,
+    BottommostLevelCompaction,
+    CompactOptions,
+    DBCompressionType,
+    Options,
+    Rdict,
+    WriteBatch,
+    WriteOptions,
+)
 
-from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.runtime.errors import GeosimError, UnavailableError
+
+OPEN_SECONDS = 60
+MOST_RECORD_FILES = 32
+
+
+class Version(NamedTuple):
+    """The sizes of the files that RocksDB appends to, by name. Every write changes one."""
+
+    manifests: dict[str, int]
+    """These list the table files."""
+    logs: dict[str, int]
+
+
+def version_of(path: Path) -> Version:
+    version = Version({}, {})
+    for name in os.listdir(path):  # noqa: PTH208 (it runs before each call, and this is five times as fast)
+        if name.startswith("MANIFEST-") or name.endswith(".log"):
+            with suppress(FileNotFoundError):
+                (version.logs if name.endswith(".log") else version.manifests)[name] = (path / name).stat().st_size
+    return version
+
+
+def exists(path: Path) -> bool:
+    """RocksDB writes its options last of all that makes a database."""
+    return any(path.glob("OPTIONS-*[0-9]"))
 
 
 class _Explained:
@@ -26,7 +64,14 @@ class _Explained:
 class Database:
     """Pages have a column family to themselves, so that rewriting a record never compacts them."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self, path: Path, *, read_only: bool = False, before_commit: Callable[[], None] = lambda: None
+    ) -> None:
+        """One process may write. Any number may read, and each sees the database as it was when opened."""
+        self.path, self.read_only = path, read_only
+        self.version: Version | None = None
+        """What a reader sees is at least as new as this."""
+        self._before_commit = before_commit
         self._explained = _Explained(path)
         options = Options(raw_mode=True)
         options.create_missing_column_families(True)
@@ -38,8 +83,24 @@ class Database:
         blocks.disable_cache()  # Pages are read whole, and the operating system caches them already.
         options.set_block_based_table_factory(blocks)
         with self._explained:
-            self._records = Rdict(str(path), options, {"pages": options})
+            self._records = self._snapshot(options) if read_only else Rdict(str(path), options, {"pages": options})
             self._pages = self._records.get_column_family("pages")
+
+    def _snapshot(self, options: Options) -> Rdict:
+        """RocksDB reads its manifest and then its logs. If the writer flushed between, rows would be missing."""
+        deadline = time.monotonic() + OPEN_SECONDS
+        while time.monotonic() < deadline:
+            self.version = version_of(self.path)
+            try:
+                opened = Rdict(str(self.path), options, {"pages": options}, AccessType.read_only(False))
+            except Exception:
+                if version_of(self.path) == self.version:
+                    raise
+                continue
+            if version_of(self.path).manifests == self.version.manifests:
+                return opened  # It holds every table file open, so the writer may now delete them.
+            del opened
+        raise UnavailableError(f"The store in {self.path} is changing too fast to be read: try again shortly.")
 
     def record(self, key: bytes) -> bytes | None:
         return self._records.get(key)
@@ -49,6 +110,7 @@ class Database:
 
     def commit(self, records: Mapping[bytes, bytes | None], *, durable: bool = True) -> None:
         """Writes or deletes records as one. A crash never keeps them without all the pages put before."""
+        self._before_commit()
         batch = WriteBatch(raw_mode=True)
         for key, value in records.items():
             if value is None:
@@ -64,7 +126,15 @@ class Database:
         """Takes the deleted records in a range of keys out of the files."""
         with self._explained:
             self.flush()
-            self._records.compact_range(first, last)
+            rewriting = CompactOptions()
+            rewriting.set_bottommost_level_compaction(BottommostLevelCompaction.force_optimized())
+            self._records.compact_range(first, last, rewriting)
+
+    def consolidate(self) -> None:
+        """Leaves it quick to open: with no log to replay, and without the small file that each opening may leave."""
+        self.flush()
+        if len(self._records.live_files()) > MOST_RECORD_FILES:
+            self.purge_records(b"", b"\xff")
 
     def pages(self, keys: list[bytes]) -> list[bytes]:
         with self._explained:

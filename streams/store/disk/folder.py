@@ -1,7 +1,7 @@
 """A data folder: its lock, its format, whose it is, and where its parts lie."""
 
-import fcntl
 import os
+import secrets
 import shutil
 import time
 from pathlib import Path
@@ -10,6 +10,7 @@ import msgspec
 
 from geosim.streams.model import codec
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.store.disk.locks import FileLock
 
 EMBEDDED = "embedded"
 
@@ -23,22 +24,21 @@ class _Label(msgspec.Struct):
 
 
 class Folder:
-    """Held by one process at a time. The lock goes with the process, however that ends."""
+    """A worker's is its alone. An embedded store's is `shared` by all commands that use it."""
 
-    def __init__(self, path: Path, *, create: bool) -> None:
+    def __init__(self, path: Path, *, create: bool, shared: bool = False) -> None:
         self.path = path
         self._label = path / "geosim.json"
         if not create and not self._label.exists():
             raise GeosimError(f"There is no store in {path}: `geosim ingest` makes one.")
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock = (path / "lock").open("w")
+        self._lock = FileLock(path / "lock")
         deadline = time.monotonic() + _LOCK_PATIENCE
-        while not self._try_lock():
+        while not self._lock.acquire(wait=False, shared=shared):
             if time.monotonic() > deadline:
                 self.close()
-                raise GeosimError(
-                    f"The data folder {path} is locked by another geosim process: stop it, or ask it with --url."
-                )
+                advice = "a worker is reached with --url or --broker" if shared else "stop it, or take another folder"
+                raise GeosimError(f"The data folder {path} is locked by another geosim process: {advice}.")
             time.sleep(0.02)
         shutil.rmtree(path / "discarded", ignore_errors=True)
 
@@ -53,13 +53,15 @@ class Folder:
                 self.write(self._label.name, msgspec.json.encode(_Label(codec.FORMAT, owner)))
             return
         if owner == EMBEDDED:
-            raise GeosimError(f"The data folder {self.path} is a worker's: ask the workers with --url.")
+            raise GeosimError(
+                f"The data folder {self.path} is a worker's: reach the workers with --url, or load with --broker."
+            )
         whose = "an embedded store" if label["owner"] == EMBEDDED else "another cluster"
         raise GeosimError(f"The data folder {self.path} belongs to {whose}: give this worker an empty one.")
 
     def write(self, name: str, content: bytes) -> None:
         """Writes a small private file whole or not at all."""
-        draft = self.path / f"{name}.new"
+        draft = self.path / f"{name}.{secrets.token_hex(4)}.new"
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
             file.write(content)
             file.flush()
@@ -76,10 +78,3 @@ class Folder:
 
     def close(self) -> None:
         self._lock.close()
-
-    def _try_lock(self) -> bool:
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True

@@ -124,11 +124,11 @@ class RunWriter:
         return StoredRun(self._database, self.number, self._rows)
 
 
-def scan(runs: Sequence[Run]) -> Iterator[list[Visits]]:
-    """Each run's rows for one range of keys after another. No key is split between ranges."""
+def scan(runs: Sequence[Run], low: int = 0) -> Iterator[list[Visits]]:
+    """Each run's rows for one range of keys after another, from `low` on. No key is split between ranges."""
     firsts = np.sort(np.concatenate([NO_KEYS, *(run.firsts for run in runs)]))
     step = PAGES_AT_ONCE + 2 * len(runs)  # A range ends inside a page of every run.
-    low = 0
+    firsts = firsts[firsts >= np.uint64(low)]
     for high in distinct(np.append(firsts[step::step], np.uint64(_LAST_KEY))).tolist():
         yield [run.between(np.uint64(low), np.uint64(high)) for run in runs]
         low = high + 1

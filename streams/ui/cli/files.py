@@ -1,20 +1,16 @@
 """Commands that read event files: `ingest` and `check`."""
 
-import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from geosim.streams.analysis.reports.output import json_lines, say, table
 from geosim.streams.model.answers import Receipt
 from geosim.streams.runtime.clock import now_ms
+from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.ui.cli import from_options, options
-
-if TYPE_CHECKING:
-    from geosim.streams.service.loading import Progress
+from geosim.streams.ui.cli.progress import progress_shown
 
 EVENTS_SHOWN = 20
 
@@ -25,13 +21,14 @@ EVENTS_SHOWN = 20
     options.data, options.kafka, options.secret, options.window, options.limits, options.reading, options.as_json
 )
 def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Load files or folders (- for standard input) into a store or a cluster, each exactly once."""
-    from geosim.streams.files.source import open_sources
+    """Load files, folders or s3:// prefixes (- for standard input) into a store or a cluster, each exactly once."""
+    from geosim.streams.files.listing import list_files
     from geosim.streams.runtime.tuning import tune_process
+    from geosim.streams.service.loading.summary import failures
 
     tune_process()
-    reading = from_options.file_options(given)
-    with _progress_bar() as progress:
+    reading, listed = from_options.file_options(given), list_files(files)
+    with progress_shown() as progress:
         if options.either(given, "data", "broker") == "broker":
             import asyncio
 
@@ -39,19 +36,19 @@ def ingest(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
             from geosim.streams.runtime.logs import log_to_stderr
 
             log_to_stderr()
-            receipt = asyncio.run(
-                kafka.ingest(from_options.cluster_options(given), open_sources(files, reading), reading, progress)
-            )
+            receipt = asyncio.run(kafka.ingest(from_options.cluster_options(given), listed, reading, progress))
         else:
             from geosim.streams.runners.embedded.store import Store
 
             wall = from_options.wall_settings(given)
             with Store(from_options.engine(given, create=True)) as store:
-                receipt = store.load(open_sources(files, reading), reading, wall, progress)
+                receipt = store.load(listed, reading, wall, progress)
     if as_json:
         json_lines([receipt])
     else:
         _show(receipt)
+    if receipt.failed:
+        raise GeosimError(failures(receipt))
 
 
 @click.command()
@@ -79,37 +76,12 @@ def check(file: str, as_json: bool, **given: Any) -> None:
             say(note)
 
 
-@contextmanager
-def _progress_bar() -> Iterator["Progress | None"]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich import console, progress
-
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        *progress.Progress.get_default_columns()[1:],
-    )
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Loading", total=None)
-        yield lambda source: bar.update(
-            task,
-            description=source.name,
-            total=None if source.progress is None else 1,
-            completed=source.progress,
-        )
-
-
 def _show(receipt: Receipt) -> None:
-    dropped = ((f"dropped: {reason}", count) for reason, count in receipt.dropped.items())
-    table([("read", receipt.read), ("accepted", receipt.accepted), *dropped])
-    for source in receipt.sources:
-        say()
-        say(f"{source.name} was loaded before, so nothing was added." if source.repeated else f"{source.name}:")
-        for reason, lines in source.lines.items():
-            say(f"  {reason}: first at {'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, lines))}")
-        for note in source.notes:
-            say(f"  {note}")
+    from geosim.streams.service.loading import summary
+
+    table(summary.totals(receipt))
+    for line in summary.lines(receipt):
+        say(line)
 
 
 COMMANDS = [ingest, check]

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,8 @@ class Site:
     is_ready: Callable[[], bool] = lambda: True
     lock: AbstractAsyncContextManager[Any] = field(default_factory=nullcontext)
     """Held for each call. An embedded engine takes them one at a time."""
+    answering: Callable[[calls.Call], AbstractContextManager[Any]] = nullcontext
+    """Wraps each call. An embedded engine first takes in what other commands have stored."""
     sample: str | None = None
     """The demo's customer list."""
     large_calls: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -77,7 +79,8 @@ def routes(site: Site) -> list[Route]:
 
     async def metrics(_: web.Request) -> str:
         async with site.lock:
-            [own] = await site.node.vitals(everyone=False)
+            with site.answering(calls.GetOverview()):
+                [own] = await site.node.vitals(everyone=False)
         return prometheus.text(site.node, own, ready=site.is_ready())
 
     async def session(request: web.Request) -> Session:
@@ -126,4 +129,5 @@ async def _ask(site: Site, call: calls.Call, role: str) -> Any:
         site.node.audit.record_refusal(site.node, call, role)
         raise ForbiddenError
     async with site.lock:
-        return await dispatch.answer(site.node, call, role)
+        with site.answering(call):
+            return await dispatch.answer(site.node, call, role)

@@ -22,7 +22,7 @@ from geosim.streams.wall.wall import Wall
 async def serving(engine: Engine, address: Address, sample: str | None = None) -> AsyncIterator[asyncio.Lock]:
     """Gives the lock that anything else must hold to use the engine meanwhile."""
     app, lock = new_app(address), asyncio.Lock()
-    add_views(app, Site(engine, lock=lock, sample=sample))
+    add_views(app, Site(engine, lock=lock, answering=engine.answering, sample=sample))
     async with running(app, address):
         yield lock
 

@@ -38,13 +38,18 @@ CASES = {
 }
 
 
+def first_batch(desk, source):
+    assert source.identity  # As a load does, which reads all of it.
+    return next(source.sightings(Wall(desk.secret, WallSettings()), desk.now))
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_the_cause_is_named(desk, case, monkeypatch):
     data, options, message = CASES[case]
     monkeypatch.setattr(content, "BLOCK_BYTES", 1000)
     monkeypatch.setattr("geosim.streams.files.source.BATCH_EVENTS", 1)
     with pytest.raises(GeosimError, match=message) as caught:
-        next(desk.open(data, **options).sightings(Wall(desk.secret, WallSettings()), desk.now))
+        first_batch(desk, desk.open(data, **options))
     shown = "".join(traceback.format_exception(caught.value))
     assert "7654321" not in shown
     assert "99.88" not in shown

@@ -50,7 +50,7 @@ def test_lists_and_exports_give_the_kind_that_a_device_reported_most_often(store
     expected = keyed(laptop="computer", pad="tablet", untold=None, screen="tv")
     assert kinds(store.neighbours("seed", metric="freq_min").neighbours) == expected
     assert members(store) == expected
-    links = [link for link in store.graph(**BY_COUNT).to_pylist() if link["device"] == key("seed")]
+    links = [link for link in store.graph(**BY_COUNT, with_kinds=True).to_pylist() if link["device"] == key("seed")]
     assert {link["neighbour"]: link["kind"] for link in links} == expected
     assert [(row.at, row.start, row.count) for row in store.export("pad").kinds] == [
         ("phone", START, 2),

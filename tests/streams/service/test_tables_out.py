@@ -6,6 +6,7 @@ import pyarrow.parquet
 import pytest
 
 import geosim
+from geosim.streams.model.calls import GetGraph
 from geosim.streams.service import graph_pages
 from geosim.streams.service.exporting import member_table, write_members
 from geosim.streams.service.tables import LINKS
@@ -32,13 +33,7 @@ def filled(data):
 def expected(metric, timing="any", top=10, least=0):
     truth = Network(TOWN)
     return [
-        {
-            "device": key(device),
-            "neighbour": key(other),
-            "strength": pytest.approx(strength),
-            "shared": shared,
-            "kind": None,
-        }
+        {"device": key(device), "neighbour": key(other), "strength": pytest.approx(strength), "shared": shared}
         for device in sorted({device for device, *_ in TOWN}, key=key)
         for other, strength, shared in truth.ranked(device, metric, timing)[: top or None]
         if round(strength, 10) >= least
@@ -52,7 +47,7 @@ def test_the_graph_is_every_devices_list(filled, query):
 
 def test_pages_stay_small_and_lose_nobody(filled, monkeypatch):
     monkeypatch.setattr(filled, "_page_links", 200)
-    pages = list(filled._graph_pages("count", "any", 0, 0))
+    pages = list(filled._graph_pages(GetGraph("count", top=0)))
     tables = [pa.ipc.open_stream(page.links).read_all() for page in pages]
     assert max(map(len, tables)) <= 400
     assert pa.concat_tables(tables).to_pylist() == expected("count", top=0)
@@ -64,15 +59,15 @@ def test_the_command_writes_either_format(data, tmp_path):
     for name, read in ("links.parquet", pyarrow.parquet.read_table), ("links.csv", pyarrow.csv.read_csv):
         [receipt] = answer("graph", "--out", tmp_path / name, "--metric", "count", "--top", 2, "--data", data)
         links = read(tmp_path / name)
-        assert (list(links.schema)[:4], links.to_pylist()) == (list(LINKS)[:4], expected("count", top=2))
+        assert (links.schema, links.to_pylist()) == (LINKS, expected("count", top=2))
         assert receipt == {"devices": 600, "links": len(links)}
 
 
-def test_an_export_is_audited(store, tmp_path):
+def test_an_export_of_several_pages_is_one_line_of_the_audit_log(store, tmp_path):
     store.ingest(frame(TOWN))
     store.write_graph(tmp_path / "links.csv")
     lines = (tmp_path / "store" / "audit.log").read_text().splitlines()
-    assert {json.loads(line)["call"] for line in lines} == {"/api/graph"}
+    assert [json.loads(line)["call"] for line in lines] == ["/api/graph"]
 
 
 def test_an_empty_store_gives_a_table_with_no_rows(store, tmp_path):

@@ -1,0 +1,58 @@
+"""Loads files and data frames, into an embedded store or a cluster's row topic, each exactly once.
+
+A source is named by its content, and its line numbers are its offsets. So the shards' marks drop
+whatever an interrupted load had stored already, and running it again finishes it.
+
+1. `planning` finds what is left to load of each file.
+2. `reading` turns that into sightings.
+3. `delivery` notes each file in the control log, sends its frames, and records it as complete.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+
+from geosim.streams.files.listing import File
+from geosim.streams.files.prefetch import side_by_side
+from geosim.streams.files.source import FileOptions, Source, check_options
+from geosim.streams.model.answers import Receipt
+from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.service.loading.delivery import Delivery, Sink
+from geosim.streams.service.loading.file_load import FileLoad, receipt_of
+from geosim.streams.service.loading.planning import Planner, options_given
+from geosim.streams.service.loading.reading import Reading
+
+Progress = Callable[[str, float | None], None]
+"""Takes the name of a file that is being loaded, and the share of the whole load that is done if that is known."""
+
+
+async def load(
+    sink: Sink, inputs: Sequence[File | Source], options: FileOptions, wall: WallSettings, progress: Progress | None
+) -> Receipt:
+    """A file that cannot be loaded stops no other, and is in the receipt's `failed`. A lone file raises instead."""
+    check_options(options)
+    given, files = options_given(options, wall), [one for one in inputs if isinstance(one, File)]
+    planner, delivery = Planner(sink, given, sum(file.size or 0 for file in files)), Delivery(sink, given)
+    reading = Reading(options, wall, sink.secret, sink.clock(), needs_times=bool(sink.settings.window))
+    is_piped = any(file.size is None for file in files)
+    loads: list[FileLoad] = []
+
+    def unread() -> Iterator[FileLoad]:
+        for planned in planner.round():
+            loads.append(planned)
+            if planned.origin:
+                yield planned
+
+    planner.waiting, done = list(inputs), 0.0
+    while planner.waiting:
+        first = len(loads)
+        with closing(side_by_side(reading.jobs(unread()), piped=is_piped)) as batches:
+            for parts in batches:
+                await delivery.deliver(parts)
+                if progress:
+                    done += sum(part.is_last for part in parts)
+                    progress(parts[-1].load.name, None if is_piped else (done + parts[-1].share) / len(inputs))
+        if len(inputs) == 1 and loads[-1].error:
+            raise GeosimError(loads[-1].error)
+        await delivery.complete(loads[first:])
+    return receipt_of(loads)
