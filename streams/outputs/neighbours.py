@@ -6,7 +6,6 @@ a recount, and every recount is followed by a sweep of all seeds.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -180,19 +179,3 @@ class NeighbourLists(Output[Update]):
                 for seed, partition in zip(gone.tolist(), shard_of(gone, self._partitions).tolist(), strict=True):
                     del campaign.sent[seed]
                     yield Change(partition, f"{name}/{key_text(seed)}", None)
-
-
-class SeedChange(NamedTuple):
-    campaign: str
-    seed: int
-    update: Update | None
-
-
-class Scorer(NeighbourLists):
-    """The same, as the embedded engine calls it."""
-
-    waiting = NeighbourLists.has_work
-
-    async def round(self, hosts: Sequence[Host], span: Span, *, quick: bool = False) -> list[SeedChange]:
-        changes = await self.step(hosts, span, quick=quick)
-        return [SeedChange(*campaign_and_key(change.key), change.value) for change in changes]

@@ -10,6 +10,7 @@ from geosim.streams.analysis.traffic import BID_STREAM, VENDOR, Homes, Traffic
 from geosim.streams.model import calls, frames
 from geosim.streams.model.answers import Update
 from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.outputs.neighbours import NeighbourLists
 from geosim.streams.runners.embedded.engine import Engine
 from geosim.streams.service import dispatch
 from geosim.streams.wall.reading.reader import Records
@@ -59,8 +60,8 @@ class Demo:
                 await self._deliver(requests)
                 if number % CHECKPOINT_STEPS == 0:
                     await engine.write([])
-                changes = await engine.updates()
-            yield Step(traffic_ms, [change.update for change in changes if change.update])
+                changes = (await engine.publish())[NeighbourLists.name]
+            yield Step(traffic_ms, [change.value for change in changes if change.value])
             share = len(requests) / (self._requests - rushed)
             due = due + seconds * share if number >= HEAD_START_STEPS else time.monotonic() + min(0.05, seconds)
             await asyncio.sleep(due - time.monotonic())

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -18,9 +19,11 @@ from geosim.streams.model.monitoring_answers import RECENT, Vitals
 from geosim.streams.model.settings import Settings, parse_window, wall_summary
 from geosim.streams.model.sightings import Sightings, Verdict
 from geosim.streams.model.wall_settings import WallSettings
-from geosim.streams.outputs.neighbours import Scorer, SeedChange
+from geosim.streams.outputs.neighbours import NeighbourLists
+from geosim.streams.outputs.output import Change
 from geosim.streams.runners.embedded import windows
 from geosim.streams.runners.embedded.control_log import ControlLog
+from geosim.streams.runners.embedded.outputs import Outputs
 from geosim.streams.runners.embedded.shard_access import ShardAccess
 from geosim.streams.runtime.clock import Clock, now_ms
 from geosim.streams.runtime.errors import GeosimError
@@ -58,7 +61,7 @@ class Engine:
         """A window is for a new store, or must be the store's. Limits replace the store's."""
         self.clock = clock
         self.audit, self.meter = Audit(path), Meter()
-        self._recent: deque[SeedChange] = deque(maxlen=2 * RECENT)
+        self._recent: deque[Change[Update]] = deque(maxlen=2 * RECENT)
         self._secret = Secret(secret) if secret else None
         slots = parse_window(window) if window else None
         with ExitStack() as opened:
@@ -88,7 +91,7 @@ class Engine:
             self._find_window()
             self.close = opened.pop_all().close
         self._hosts = [self.shards] * self.settings.partitions
-        self._scorer = Scorer(self.control, range(len(self._hosts)), len(self._hosts), clock)
+        self._outputs = Outputs(self.control, self._hosts, clock)
 
     @property
     def settings(self) -> Settings:
@@ -179,19 +182,17 @@ class Engine:
     def notices(self) -> list[str]:
         return windows.notices(self.control.window or windows.EMPTY)
 
-    async def updates(self) -> list[SeedChange]:
-        """What a cluster would have published since the last call."""
+    async def publish(self) -> dict[str, list[Change[Any]]]:
+        """What a cluster would have published since the last call, by output."""
         await self._recount()
-        changes = await self._scorer.round(self._hosts, self.span())
-        while self._scorer.waiting:
-            changes += await self._scorer.round(self._hosts, self.span())
-        self.meter.add("scoring", len(changes))
-        self._recent += changes
+        changes = await self._outputs.changes(self.span())
+        self.meter.add("scoring", len(changes[NeighbourLists.name]))
+        self._recent += changes[NeighbourLists.name]
         return changes
 
     async def last_updates(self) -> list[Update]:
-        await self.updates()
-        latest = {(campaign, seed): update for campaign, seed, update in self._recent}
+        await self.publish()
+        latest = {change.key: change.value for change in self._recent}
         return [update for update in latest.values() if update]
 
     async def vitals(self, *, everyone: bool) -> list[Vitals]:

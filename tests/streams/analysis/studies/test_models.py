@@ -44,7 +44,10 @@ def test_streamed_updates_end_at_what_a_study_scores(timing, batch, write, tmp_p
         store.seed("twins", seeds, metric="match", timing=timing, top=5)
         for part in range(3):
             store.ingest(write("device_id,ip,ts", *rows[part::3]))
-            last |= {change.update.seed: change.update.neighbours for change in run_without_loop(engine.updates())}
+            last |= {
+                change.value.seed: change.value.neighbours
+                for change in run_without_loop(engine.publish())["neighbours"]
+            }
         graph = from_store(engine, {}).graph
     keys = graph.keys[[f"{one:016x}" in last for one in graph.keys.tolist()]]
     ranking, _ = run_without_loop(neighbours(graph, keys, Query("match", timing, 5)))

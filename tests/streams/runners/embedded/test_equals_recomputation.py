@@ -69,7 +69,7 @@ def record(sightings):
 class Run:
     def __init__(self, folder, partitions):
         self.options = {"secret": SECRET, "window": f"{2 * WINDOW}h", "limits": LIMITS, "partitions": partitions}
-        self.folder, self.published, self.campaigns = folder, {}, {}
+        self.folder, self.published, self.members, self.campaigns = folder, {}, {}, {}
         self.open()
 
     def open(self):
@@ -88,12 +88,19 @@ class Run:
         )
 
     def check_updates(self, truth):
-        for campaign, seed, update in run_without_loop(self.engine.updates()):
-            self.published[campaign, f"{seed:016x}"] = update
+        changes = run_without_loop(self.engine.publish())
+        self.published |= {tuple(one.key.split("/")): one.value for one in changes["neighbours"]}
+        self.members |= {tuple(one.key.split("/")): one.value for one in changes["audience"]}
         seeds = {(name, key(seed)): (seed, *query) for name, (query, some) in self.campaigns.items() for seed in some}
         assert {place for place, update in self.published.items() if update} == seeds.keys()
         for place, asked in seeds.items():
             truth.check(msgspec.to_builtins(self.published[place]), *asked, tolerance=0.01)
+        members = {}
+        for (name, _), update in self.published.items():
+            for one in update.neighbours if update else ():
+                if (name, one.device) not in seeds:
+                    members[name, one.device] = max(one.strength, members.get((name, one.device), 0))
+        assert {place: member.strength for place, member in self.members.items() if member} == members
 
 
 def in_window(log):
@@ -111,7 +118,7 @@ def test_under_shuffling_expiry_replays_crashes_and_seeds_added_at_any_point(tmp
         if chance.random() < 0.15:  # A crash loses what is in memory, and the log is replayed.
             run.engine.close()
             run.open()
-            run.published, start = {}, 0
+            run.published, run.members, start = {}, {}, 0
         done = min(len(log), done + chance.randint(1, 9))
         run.deliver(log, start, done)
         if chance.random() < 0.4:
@@ -143,15 +150,15 @@ def test_a_quick_round_takes_touched_seeds_before_a_sweep_and_loses_neither(tmp_
     engine, seeds = run.engine, ["a-1", "b-1", "c-1"]
     run.deliver(log, 0, 1)
     run.store.seed("c", seeds)
-    scoring = scorer.Scorer(engine.control, [0], 1, engine.clock)
+    scoring = scorer.NeighbourLists(engine.control, [0], 1, engine.clock)
 
     def scored(**options):
         run_without_loop(engine.status())  # A recount, after which every weight has moved.
-        changes = run_without_loop(scoring.round([engine.shards], engine.span(), **options))
-        return sorted(seed for seed in seeds if int(key(seed), 16) in [change.seed for change in changes])
+        changes = run_without_loop(scoring.step([engine.shards], engine.span(), **options))
+        return sorted(seed for seed in seeds if f"c/{key(seed)}" in [change.key for change in changes])
 
     assert scored() == seeds
     run.deliver(log, 1, 2)
-    assert (scored(quick=True), scoring.waiting) == (["a-1"], True)
-    assert (scored(quick=True), scoring.waiting) == (["b-1", "c-1"], False)
+    assert (scored(quick=True), scoring.has_work) == (["a-1"], True)
+    assert (scored(quick=True), scoring.has_work) == (["b-1", "c-1"], False)
     engine.close()
