@@ -16,6 +16,7 @@ from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.output import OwnOutput, read_into
 from geosim.streams.runners.kafka.throttle import TICK_SECONDS, Throttle
 from geosim.streams.runtime.errors import UnavailableError
+from geosim.streams.runtime.stalls import Stall
 from geosim.streams.runtime.tasks import together
 from geosim.streams.store.graph import Host
 
@@ -56,6 +57,7 @@ class OutputAgent:
         least_rest = FOLLOWER_REST if output.follows else 0
         self._throttle = Throttle(worker.has_backlog, share=output.time_share, least_rest=least_rest)
         self._news = asyncio.Event()
+        self._stall = Stall("scoring")
         self._thorough_at = 0.0
         self._inputs: dict[int, int] = {}
         self.progress: Progress | None = None
@@ -66,8 +68,11 @@ class OutputAgent:
 
     async def feed(self, submit: Submit[None]) -> None:
         """Submits a step whenever there may be work."""
-        if not self._own.positions:
-            return
+        if self._own.positions:
+            with self._stall:
+                await self._feed(submit)
+
+    async def _feed(self, submit: Submit[None]) -> None:
         async with self._own.opened(), together() as tasks:
             if self.output.follows:
                 # With only some of its input read, it would delete records and then publish them again.
@@ -88,9 +93,11 @@ class OutputAgent:
         quick = started - self._thorough_at < THOROUGH_SECONDS
         try:
             changes = await output.step(self._worker.hosts(), cluster.settings.span(cluster.clock()), quick=quick)
-        except UnavailableError:
+        except UnavailableError as error:
             self.progress = None  # Records wait: none is ever made from part of the network.
+            self._stall.begin(f"No updates are published. {error}")
         else:
+            self._stall.end()
             await self._own.publish(changes)
             if isinstance(output, NeighbourLists):
                 cluster.meter.add("scoring", len(changes))

@@ -74,7 +74,7 @@ def routes(site: Site) -> list[Route]:
 
     async def readiness(_: web.Request) -> Health:
         if not site.is_ready():
-            raise UnavailableError("Partitions are being assigned or recovered.")
+            raise UnavailableError("Partitions are being assigned or recovered, or some cannot be reached.")
         return Health(True)
 
     async def metrics(_: web.Request) -> str:
@@ -99,7 +99,7 @@ def routes(site: Site) -> list[Route]:
 
     found = [
         Route("GetHealth", "/healthz", health, Health, "The process runs."),
-        Route("GetReadiness", "/readyz", readiness, Health, "Its partitions are assigned and recovered."),
+        Route("GetReadiness", "/readyz", readiness, Health, "It has caught up, and can reach every shard."),
         Route("GetMetrics", "/metrics", metrics, str, "This process's figures for Prometheus.", "text/plain"),
         Route("GetSession", "/api/session", session, Session, "What the caller's token allows."),
         Route("GetDeviceNeighbours", "/api/devices/{key}/neighbours", neighbours, answers.Neighbours, admin=True),
