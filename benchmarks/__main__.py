@@ -12,6 +12,7 @@ from benchmarks.timing import BenchmarkError
 SECTIONS = (
     "streaming",
     "variants",
+    "wall",
     "freshness",
     "workers",
     "sliding",

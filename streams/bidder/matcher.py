@@ -14,10 +14,11 @@ from geosim.streams.runners.kafka.adapter.connection import Access
 from geosim.streams.runners.kafka.topics import Topics
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.keys.hashing import Hasher, parse_secret
-from geosim.streams.wall.reading import single
 from geosim.streams.wall.reading.consent_strings import consent_strings
 from geosim.streams.wall.reading.layers import unwrap
 from geosim.streams.wall.reading.openrtb import Request
+from geosim.streams.wall.reading.request_ids import device_id as request_device_id
+from geosim.streams.wall.reading.signals import is_permitted
 from geosim.streams.wall.rules.ids import canonical_device
 
 _decode = msgspec.json.Decoder(Request).decode
@@ -50,10 +51,10 @@ class Matcher:
             event = unwrap(_decode(request))
         except (ValueError, RecursionError):
             return []
-        if (canonical := single.device_of(event, exchange)) is None:
+        if not (canonical := request_device_id(event, event.exchange or exchange)):
             return []
         campaigns = self._campaigns(canonical)
-        return campaigns if campaigns and single.is_permitted(event, self._consent_strings) else []
+        return campaigns if campaigns and is_permitted(event, self._consent_strings) else []
 
     def match_id(self, device_id: str) -> list[str]:
         """The same for a bidder that has parsed the request, and has checked its privacy signals, itself."""

@@ -14,7 +14,7 @@ from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.gazetteer.names import names as city_names
 from geosim.streams.wall.keys.hashing import Secret
-from geosim.streams.wall.keys.publishers import PublisherKeys
+from geosim.streams.wall.keys.publishers import keys_of_column
 from geosim.streams.wall.reading.decoders import load_decoder
 from geosim.streams.wall.reading.flat import columns_of, flat_events
 from geosim.streams.wall.reading.naming.events import NamedEvents
@@ -39,7 +39,6 @@ class Wall:
         self._reader = Reader(self.rules, Times(settings.timezone), NamedEvents(Naming(envelope=settings.envelope)))
         self._decoder = load_decoder(settings.decoder) if settings.decoder else None
         self._location_mask = np.uint64(2**64 - 2 ** (64 - settings.location_bits))
-        self._publishers = PublisherKeys(secret)
         if settings.cities:
             city_names()  # The gazetteer takes over a second to load, so not in the first batch.
 
@@ -67,7 +66,7 @@ class Wall:
         device, location = np.zeros((2, len(accepted)), np.uint64)
         device[named] = self._secret.devices.keys(judged.device[named])
         location[accepted] = self._keyed(judged.location[accepted])
-        publisher = judged.publisher.each(self._publishers.__getitem__, np.uint64) * accepted
+        publisher = keys_of_column(self._secret, judged.publisher) * accepted
         return Sightings(
             judged.offset,
             judged.verdict,

@@ -65,7 +65,7 @@ class Tally:
         exchange = per_value(self.exchanges.__getitem__, sealed.exchanges, np.int64)[sealed.exchange]
         self._count_each("verdict", ["accept", *(v.label for v in list(Verdict)[1:])], sealed.verdict, exchange)
         self._count("field", "device_id", exchange[judged.device.given])
-        self._count("field", "publisher", exchange[judged.publisher.each(bool, bool)])
+        self._count("field", "publisher", exchange[judged.publisher.given])
         accepted = sealed.verdict == Verdict.ACCEPT
         is_ifa = per_value(lambda text: not text.startswith(NAMESPACES), judged.device[accepted].tolist(), np.int32)
         self.devices.append(_rows(sealed.device[accepted], exchange[accepted].astype(np.uint64), is_ifa))

@@ -39,7 +39,7 @@ class Events:
     test: Mask | None = None
     count: Numbers | None = None
     exchange: Coded | None = None
-    publisher: Coded | None = None
+    publisher: Texts | None = None
     areas: Callable[[Ints], list[Area]] | None = None
     """Gives the names of the city, state and country in some rows."""
 

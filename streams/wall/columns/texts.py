@@ -26,9 +26,11 @@ class Texts:
     size: Ints
 
     @staticmethod
-    def of(texts: "Collection[str] | Texts") -> "Texts":
+    def of(texts: "Collection[str] | Texts | Coded") -> "Texts":
         if isinstance(texts, Texts):
             return texts
+        if isinstance(texts, Coded):
+            return Texts.of(texts.values)[texts.codes]
         if (joined := "".join(texts)).isascii():
             return Texts._laid(joined.encode(), texts)
         return Texts.of_bytes([text.encode(errors="surrogatepass") for text in texts])
@@ -75,6 +77,55 @@ class Texts:
         start[rows], size[rows] = texts.start + len(self.data), texts.size
         return Texts(np.concatenate([self.data, texts.data]), start, size)
 
+    def otherwise(self, other: "Texts") -> "Texts":
+        """With the other column's text in each row that has none."""
+        if other.data is self.data:
+            start, size = np.where(self.given, self.start, other.start), np.where(self.given, self.size, other.size)
+            return Texts(self.data, start, size)
+        rows = ~self.given & other.given
+        return self.replaced(rows, other[rows])
+
+    def distinct_spans(self) -> tuple["Texts", Rows]:
+        """Texts that no two rows share, and each row's among them. Rows share spans if they came from a `Coded`.
+
+        No text may be empty.
+        """
+        if len(self.data) > len(self):
+            return self, slice(None)
+        size_at = np.zeros(len(self.data), np.int64)
+        size_at[self.start] = self.size
+        starts = size_at.nonzero()[0]
+        return Texts(self.data, starts, size_at[starts]), ((size_at > 0).cumsum() - 1)[self.start]
+
+    def containing(self, part: bytes) -> Mask:
+        """Which texts hold a part of two bytes or more."""
+        data = self.data[: max(len(self.data) - len(part) + 2, 1)]
+        found = np.flatnonzero((data[:-1] == part[0]) & (data[1:] == part[1]))
+        for at in range(2, len(part)):
+            found = found[self.data[found + at] == part[at]]
+        holds: Mask = found.searchsorted(self.start) < found.searchsorted(self.start + self.size - len(part), "right")
+        return holds
+
+    def folded_starts(self) -> NDArray[np.uint64]:
+        """The first eight bytes of each text as a number, which is the same in either letter case."""
+        return (self.padded(8) | np.uint8(0x20)).view(np.uint64)[:, 0]
+
+    def translated(self, table: Bytes) -> "Texts":
+        """Each byte replaced by its entry in a table. A text that has an entry 0, or is over WIDEST, is absent."""
+        width = min(int(self.size.max(initial=1)), WIDEST)
+        rows = table.take(self.windows(width))
+        refused = (rows == 0) & _KEPT[:, :width].take(self.size, axis=0, mode="clip").astype(bool)
+        size = self.size * (self.size <= WIDEST)
+        size[refused.ravel().nonzero()[0] // width] = 0
+        return Texts(rows.ravel(), np.arange(len(self)) * width, size)
+
+    def prefixed(self, prefix: str) -> "Texts":
+        head = Texts.of([prefix]).data
+        rows = np.empty((len(self), len(head) + self.size.max(initial=1)), np.uint8)
+        rows[:, : len(head)] = head
+        rows[:, len(head) :] = self.windows(rows.shape[1] - len(head))
+        return Texts(rows.ravel(), np.arange(len(self)) * rows.shape[1], self.size + len(head))
+
     def windows(self, width: int) -> Bytes:
         """So many bytes from each row's start, whatever lies beyond its end."""
         data = self.data
@@ -90,11 +141,15 @@ class Texts:
         return rows
 
     def encoded(self) -> list[bytes]:
+        if not len(self):
+            return []
         width = int(self.size.max(initial=1))
         if width <= WIDEST and np.count_nonzero(rows := self.padded(width)) == self.size.sum():
             values: list[bytes] = rows.view(f"S{width}").ravel().tolist()
             return values
         spans = map(slice, self.start.tolist(), (self.start + self.size).tolist())
+        if self.size.sum() < len(self.data) // 8:
+            return list(map(bytes, map(self.data.data.__getitem__, spans)))
         base: object = self.data.base
         whole = base if isinstance(base, bytes) and len(base) == len(self.data) else self.data.tobytes()
         return list(map(whole.__getitem__, spans))

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from geosim.scoring.arrays import Keys
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.wall.columns.texts import Texts
 from geosim.streams.wall.keys.hashing import Secret
-from geosim.streams.wall.rules.publishers import canonical_publisher
-
-_REMEMBERED = 100_000
+from geosim.streams.wall.rules.publishers import canonical_publisher, canonical_publishers
 
 
 def publisher_keys(secret: Secret, names: Iterable[str]) -> Keys:
@@ -18,17 +19,11 @@ def publisher_keys(secret: Secret, names: Iterable[str]) -> Keys:
     return secret.publishers.keys(canonical)
 
 
-class PublisherKeys(dict[str, int]):
-    """Publishers are few and come again and again, so their keys are remembered. No publisher is 0."""
-
-    def __init__(self, secret: Secret) -> None:
-        self._hasher = secret.publishers
-        self[""] = 0
-
-    def __missing__(self, given: str) -> int:
-        if not (name := canonical_publisher(given)):
-            return 0
-        if len(self) > _REMEMBERED:
-            self.clear()
-        key = self[given] = int(self._hasher.keys([name])[0])
-        return key
+def keys_of_column(secret: Secret, names: Texts) -> Keys:
+    """The keys of publishers as events give them, with 0 for no publisher."""
+    keys = np.zeros(len(names), np.uint64)
+    rows = names.given.nonzero()[0]
+    names, name_of_row = names[rows].distinct_spans()
+    canonical = canonical_publishers(names)
+    keys[rows] = (secret.publishers.keys(canonical) * canonical.given)[name_of_row]
+    return keys

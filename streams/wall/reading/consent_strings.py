@@ -45,7 +45,8 @@ class ConsentStrings:
         rows = texts.given.nonzero()[0]
         if self._read_spans and len(rows):
             given = texts[rows]
-            data = np.require(given.data, requirements="W")  # numba would compile again for a read-only array.
+            data = given.data.view()
+            data.flags.writeable = False  # numba would compile once more for a writeable array.
             found[rows] = self._read_spans(data, given.start, given.size, is_gpp, self._vendor, beside[rows])
             # `read` has the last word on what may be a word for null, padded with spaces, or too long.
             rows = rows[(given.size <= _LONGEST_NULL) | (given.size > limits.PRIVACY_CHARS) | ~given.is_stripped()]

@@ -17,12 +17,12 @@ from geosim.streams.wall.reading.fields import HASHED_AND_COOKIE_IDS, IDS, INCID
 from geosim.streams.wall.reading.signals import STRINGS, flat_findings
 from geosim.streams.wall.rules import ids, privacy
 from geosim.streams.wall.rules.device_types import device_kind
-from geosim.streams.wall.rules.devices import devices
+from geosim.streams.wall.rules.devices import are_usual_ids, devices
 
 Columns = Mapping[str, Any]
 """By `fields.key`: an array of Python values, or of floats for a numeric field. The TEXT fields hold only strings."""
 SPANS, CODED = (*IDS, "ip", "ipv6", *STRINGS), ("place", "exchange", "publisher", "devicetype")
-"""These may be `Texts` instead, and these `Coded`."""
+"""These may be `Texts` instead, and these `Coded`. A place or a publisher may be either."""
 TEXT = {*SPANS, *CODED, *INCIDENTAL}
 _GROUPING = re.compile(r"(?<=\d)[,'\s](?=\d{3}(?!\d))")
 
@@ -31,7 +31,7 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
     rows = len(time)
     findings = flat_findings(columns, rows, consent_strings(vendor))
     texts = {field: Texts.of(columns[field]) for field in ("ip", "ipv6") if field in columns}
-    coded = {field: Coded.of(columns[field]) for field in CODED if field in columns}
+    coded = {field: Coded.of(columns[field]) for field in ("exchange", "devicetype") if field in columns}
     events = Events(
         flat=True,
         malformed=malformed,
@@ -41,10 +41,10 @@ def flat_events(columns: Columns, time: Numbers, malformed: Mask, vendor: int | 
         ip=texts.get("ip"),
         ipv6=texts.get("ipv6"),
         exchange=coded.get("exchange"),
-        publisher=coded.get("publisher"),
+        publisher=Texts.of(columns["publisher"]) if "publisher" in columns else None,
     )
     if "place" in columns:
-        events.place = Texts.of(list(map(_place, coded["place"].values)))[coded["place"].codes]
+        events.place = _places(columns["place"])
     if columns.keys() & POSITION:
         events.positions = _positions(columns, rows)
     if "city" in columns:
@@ -148,8 +148,12 @@ def _text(field: str, value: object) -> str | None:
     return f"{value:.0f}" if whole and isinstance(value, float) else str(value) if whole else None
 
 
-def _place(text: str) -> str:
-    return ids.place_id(text) or ""
+def _places(column: Any) -> Texts:
+    if isinstance(column, Coded):
+        return _places(column.values)[column.codes]
+    texts = Texts.of(column)
+    others = (texts.given & ~are_usual_ids(texts)).nonzero()[0]
+    return texts.replaced(others, Texts.of([ids.place_id(text) or "" for text in texts[others].tolist()]))
 
 
 def degrees(values: NDArray[Any]) -> Numbers:

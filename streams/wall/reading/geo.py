@@ -1,7 +1,8 @@
 """The `geo` objects of bid requests as columns. A field of the wrong shape there spoils only itself."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -9,39 +10,50 @@ import numpy as np
 from geosim.scoring.arrays import Ints
 from geosim.streams.wall.columns.events import Area
 from geosim.streams.wall.columns.positions import Positions, position_source
-from geosim.streams.wall.columns.values import UNREADABLE, Memo, Numbers, attempt, number, per_value
+from geosim.streams.wall.columns.texts import Coded, Texts
+from geosim.streams.wall.columns.values import UNREADABLE, Numbers, attempt, number, per_value
 from geosim.streams.wall.reading.openrtb import Point, Request
 
+RAW_FIELDS = tuple(field.name for field in msgspec.structs.fields(Point) if field.type is msgspec.Raw)
 _NOWHERE = Point()
 
 
 class Geos:
-    def __init__(self, requests: Sequence[Request]) -> None:
-        given = [request.device and request.device.geo for request in requests]
-        self._points = points = [geo if isinstance(geo, Point) else _NOWHERE for geo in given]
-        sources = [(bytes(point.type), bytes(point.ipservice or point.ipserv)) for point in points]
+    def __init__(self, raw: Mapping[str, Texts], country: Coded) -> None:
+        """`raw` has the JSON text of each of the RAW_FIELDS."""
+        self._raw, self._country = raw, country
+        sources = zip(raw["type"].encoded(), raw["ipservice"].otherwise(raw["ipserv"]).encoded(), strict=True)
         self.positions = Positions(
-            lat=_numbers([point.lat for point in points]),
-            lon=_numbers([point.lon for point in points]),
-            source=per_value(lambda raws: position_source(*map(_value, raws)), sources, np.uint8),
-            accuracy=_numbers([point.accuracy or point.accur for point in points]),
-            age=_numbers([point.lastfix for point in points]),
+            lat=_numbers(raw["lat"]),
+            lon=_numbers(raw["lon"]),
+            source=per_value(lambda texts: position_source(*map(_value, texts)), list(sources), np.uint8),
+            accuracy=_numbers(raw["accuracy"].otherwise(raw["accur"])),
+            age=_numbers(raw["lastfix"]),
         )
 
+    @staticmethod
+    def of(requests: Sequence[Request]) -> "Geos":
+        given = [request.device and request.device.geo for request in requests]
+        points = [geo if isinstance(geo, Point) else _NOWHERE for geo in given]
+        raw = {name: Texts.of_bytes(list(map(attrgetter(name), points))) for name in RAW_FIELDS}
+        return Geos(raw, Coded.of([point.country for point in points]))
+
     def areas(self, rows: Ints) -> list[Area]:
-        text = Memo(_text)
-        points = map(self._points.__getitem__, rows.tolist())
-        return [(text[bytes(point.city)], text[bytes(point.region)], str(point.country or "")) for point in points]
+        city, region = (Coded.of(self._raw[name][rows].encoded()).each(_text, object) for name in ("city", "region"))
+        country = self._country[rows].trimmed().each(lambda name: str(name or ""), object)
+        return list(zip(city, region, country, strict=True))
 
 
-def _numbers(raws: list[msgspec.Raw]) -> Numbers:
-    found, failed = attempt(map(float, [raw or math.nan for raw in raws]), (ValueError,), math.nan)
+def _numbers(raw: Texts) -> Numbers:
+    texts = raw[raw.given].encoded()
+    found, failed = attempt(map(float, texts), (ValueError,), math.nan)
     for at in failed:
         try:
-            found[at] = number(msgspec.json.decode(raws[at]))
+            found[at] = number(msgspec.json.decode(texts[at]))
         except ValueError:
             found[at] = UNREADABLE
-    column = np.array(found, np.float64)
+    column = np.full(len(raw), math.nan)
+    column[raw.given] = found
     column[np.isinf(column)] = UNREADABLE
     return column
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from geosim.scoring.arrays import Ints
+from geosim.scoring.arrays import Ints, Mask
 from geosim.streams.wall.columns.events import Events
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import Numbers
 from geosim.streams.wall.reading.consent_strings import consent_strings
 from geosim.streams.wall.reading.decoding import JsonDecoder
-from geosim.streams.wall.reading.flat import columns_of, flat_events, time_values
+from geosim.streams.wall.reading.flat import Columns, columns_of, flat_events, time_values
 from geosim.streams.wall.reading.naming.events import NamedEvents
 from geosim.streams.wall.reading.naming.names import Naming
 from geosim.streams.wall.reading.openrtb import Request
@@ -21,8 +21,11 @@ from geosim.streams.wall.rules.times import Times
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 if TYPE_CHECKING:
+    from geosim.streams.wall.reading.flat_scanner import FlatScanner
     from geosim.streams.wall.reading.scanner import Scanner
 
+_KEYS_LEARNT_FROM = 8
+"""Of each batch of flat events that the decoder reads, the flat scanner takes its keys from so many."""
 _EVENTS_AT_ONCE = 1536
 _EVENT_BITS = 32
 _BLANK = Request()
@@ -47,63 +50,77 @@ class Reader:
         named = named or NamedEvents(Naming())
         self._rules, self._times = rules, times
         self._decoder = JsonDecoder(named, rules.reads_coordinates)
-        self._can_scan = not (rules.reads_coordinates or named.reads_all)
+        self._named = named
         self._scanner: Scanner | None = None
+        self._flat_scanner: FlatScanner | None = None
         self._at_once = _EVENTS_AT_ONCE // 8
         """How many records to decode next. One may hold many events."""
         self.flat_fields: set[str] = set()
         """Those that flat events have carried."""
 
     def scan(self) -> None:
-        """From now on plain requests skip the decoder. It changes no result, and takes a moment to load."""
+        """From now on, usual events skip the decoder. That changes no result, and takes a moment to load."""
         consent_strings(self._rules.settings.tcf_vendor).compile()
-        if self._scanner is None and self._can_scan:
-            from geosim.streams.wall.reading.scanner import Scanner
+        if self._scanner is None and not self._named.reads_all:
+            from geosim.streams.wall.reading import flat_scanner, scanner  # These import numba.
 
-            self._scanner = Scanner(self._rules.settings.tcf_vendor)
+            self._scanner = scanner.Scanner(self._rules.settings.tcf_vendor, self._rules.reads_coordinates)
+            self._flat_scanner = flat_scanner.FlatScanner(self._named)
 
     def judged(self, records: Records, undated: Numbers) -> Judged:
         """`undated` is, for each record, the time of events that have none."""
-        parts, places = [], []
-        for events, place in self._events(records):
-            of = place >> _EVENT_BITS
-            events.time = np.where(np.isnan(events.time), undated[of], events.time)
-            parts.append(self._rules.judge(events, records.offset[of], records.arrival[of]))
-            places.append(place)
-        return Judged.merge(parts, np.concatenate(places).argsort(kind="stable")) if len(parts) > 1 else parts[0]
+        parts, positions = [], []
+        for events, position in self._events(records):
+            record = position >> _EVENT_BITS
+            events.time = np.where(np.isnan(events.time), undated[record], events.time)
+            parts.append(self._rules.judge(events, records.offset[record], records.arrival[record]))
+            positions.append(position)
+        if len(parts) == 1:
+            return parts[0]
+        return Judged.merge(parts, np.concatenate(positions).argsort(kind="stable"))
 
     def _events(self, records: Records) -> Iterator[tuple[Events, Ints]]:
-        """Events of one form at a time, at least once. An event's place has its record's number in the high bits."""
+        """Events of one form at a time, at least once. Each has a position, whose high bits number its record."""
         rest = np.arange(len(records.offset))
         if self._scanner:
-            plain, requests = self._scanner.read(records.values)
-            if plain.any():
-                yield requests.events(self._times, records.sender[plain]), rest[plain] << _EVENT_BITS
-                if not len(rest := rest[~plain]):
-                    return
-        while True:
+            taken, requests = self._scanner.read(records.values)
+            if taken.any():
+                yield requests.events(self._times, records.sender[taken]), rest[taken] << _EVENT_BITS
+            rest = rest[~taken]
+        if self._flat_scanner and len(rest):
+            taken, (columns, malformed) = self._flat_scanner.read(records.values[rest])
+            if taken.any():
+                yield self._flat_events(columns, malformed, records.sender[rest[taken]]), rest[taken] << _EVENT_BITS
+            rest = rest[~taken]
+        if not len(records.offset):
+            yield from self._decoded(records, rest)
+        while len(rest):
             some, rest = rest[: self._at_once], rest[self._at_once :]
             yield from self._decoded(records, some)
-            if not len(rest):
-                return
 
     def _decoded(self, records: Records, some: Ints) -> Iterator[tuple[Events, Ints]]:
         found, owner, others = self._decoder.decode(records.values[some].encoded())
-        self._at_once = max(1, _EVENTS_AT_ONCE * (len(some) + 1) // max(len(found) + 1, len(some) + 1))
-        sender, place = records.sender[some[owner]], some[owner] << _EVENT_BITS | np.arange(len(found))
-        flat, malformed = np.zeros((2, len(found)), bool)
-        rows = [row for at in others if isinstance(row := found[at], dict)]
-        malformed[others] = True
-        flat[others] = [found[at] is not None for at in others]
-        if not rows or len(rows) < len(found):
-            requests: list[Any] = found if not others else [event or _BLANK for event in compress(found, ~flat)]
-            events = collected(requests, self._rules).events(self._times, sender[~flat])
-            events.malformed = malformed[~flat]
-            yield events, place[~flat]
-        if rows:
-            table, malformed = columns_of(rows)
-            self.flat_fields.update(table)
-            time = self._times.column(time_values(table, len(rows)))
-            events = flat_events(table, time, malformed, self._rules.settings.tcf_vendor)
-            events.exchange = sender[flat] if events.exchange is None else events.exchange.otherwise(sender[flat])
-            yield events, place[flat]
+        events_a_record = max(1, (len(found) + 1) / (len(some) + 1))
+        self._at_once = max(1, int(_EVENTS_AT_ONCE / events_a_record))
+        record = some[owner]
+        sender, position = records.sender[record], record << _EVENT_BITS | np.arange(len(found))
+        is_flat, malformed = np.zeros((2, len(found)), bool)
+        is_flat[others] = [found[at] is not None for at in others]
+        malformed[others] = ~is_flat[others]
+        flat: list[Any] = list(compress(found, is_flat)) if others else []
+        if not flat or len(flat) < len(found):
+            requests: list[Any] = [event or _BLANK for event in compress(found, ~is_flat)] if others else found
+            events = collected(requests, self._rules).events(self._times, sender[~is_flat])
+            events.malformed = malformed[~is_flat]
+            yield events, position[~is_flat]
+        if flat:
+            if self._flat_scanner:
+                self._flat_scanner.learn_keys(records.values[np.unique(record[is_flat][:_KEYS_LEARNT_FROM])].encoded())
+            yield self._flat_events(*columns_of(flat), sender[is_flat]), position[is_flat]
+
+    def _flat_events(self, columns: Columns, malformed: Mask, sender: Coded) -> Events:
+        self.flat_fields.update(columns)
+        time = self._times.column(time_values(columns, len(malformed)))
+        events = flat_events(columns, time, malformed, self._rules.settings.tcf_vendor)
+        events.exchange = sender if events.exchange is None else events.exchange.otherwise(sender)
+        return events

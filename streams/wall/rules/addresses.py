@@ -8,18 +8,20 @@ import ipaddress
 import re
 from collections.abc import Iterable
 from functools import cache
-from itertools import product
+from itertools import product, repeat
 from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 
 import numpy as np
 from numpy.typing import NDArray
 
-from geosim.scoring.arrays import Keys, Mask
+from geosim.scoring.arrays import Ints, Keys, Mask
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.wall.columns.texts import Texts
+from geosim.streams.wall.columns.values import attempt
 from geosim.streams.wall.rules import limits
 
 _MAPPED = bytes(10) + b"\xff\xff"
+_NETWORK_END, _NETWORK_BYTES = b":/64", 32
 _SEPARATORS = re.compile(r"[\s,;]+")
 _PORT_OR_ZONE = re.compile(r"\[(.+?)(?:%.*)?\](?::\d+)?|((?:::ffff:)?[^:]+):\d+|(.+?)%.*", re.IGNORECASE)
 _MASKED = re.compile(r"(?<=\.)(\*+|x+)(?=\.|$)|(?<=\.)0/\d\d?$", re.IGNORECASE)
@@ -60,11 +62,16 @@ _UNROUTABLE = Ranges(
 
 def locate(texts: Texts, excluded: Ranges | None) -> tuple[Texts, NDArray[np.uint8]]:
     """The canonical form and the verdict of each text's first public address."""
-    tidy, points = _dotted(texts)
-    verdict = np.where(tidy, _verdicts(points, False, excluded), np.uint8(Verdict.NO_LOCATION))
-    untidy = (texts.given & ~tidy).nonzero()[0]
+    is_ipv4, points = _dotted(texts)
+    verdict = np.where(is_ipv4, _verdicts(points, False, excluded), np.uint8(Verdict.NO_LOCATION))
+    untidy = (texts.given & ~is_ipv4).nonzero()[0]
     if not len(untidy):
         return texts, verdict
+    points, host_halves = _ipv6_halves(texts[untidy])
+    is_ipv6 = points >> np.uint64(32) != 0
+    verdict[untidy[is_ipv6]] = _verdicts(points[is_ipv6], host_halves[is_ipv6] != 0, excluded)
+    texts, untidy = texts.replaced(untidy[is_ipv6], _networks(points[is_ipv6])), untidy[~is_ipv6]
+    # What is left may be lists, or have ports or masks.
     entries = [
         (row, *entry)
         for row, text in zip(untidy.tolist(), texts[untidy].tolist(), strict=True)
@@ -79,11 +86,44 @@ def locate(texts: Texts, excluded: Ranges | None) -> tuple[Texts, NDArray[np.uin
     return texts, verdict
 
 
+def _ipv6_halves(texts: Texts) -> Keys:
+    """The first and the last 64 bits of each text that is an IPv6 address and nothing more, and zeros for others."""
+    packed, _ = attempt(map(inet_pton, repeat(AF_INET6), texts.tolist()), (OSError, ValueError), bytes(16))
+    return np.frombuffer(b"".join(packed), ">u8").astype(np.uint64).reshape(-1, 2).T
+
+
+@cache
+def _group_spellings() -> tuple[Keys, Ints]:
+    """Each 16-bit group in hex with a colon after it, as eight bytes, and the length of that."""
+    spellings = np.array([b"%x:" % group for group in range(1 << 16)], "S8")
+    return spellings.view(np.uint64), np.strings.str_len(spellings).astype(np.int64)
+
+
+def _networks(points: Keys) -> Texts:
+    """Each /64 as `_entry` spells it, such as `2601:6::/64`. The zero groups at its end merge into the `::`."""
+    spellings, sizes = _group_spellings()
+    data = np.zeros(_NETWORK_BYTES * len(points) + 8, np.uint8)
+    words_at: Keys = np.ndarray(len(data) - 7, np.uint64, data, strides=(1,))
+    start = np.arange(len(points)) * _NETWORK_BYTES
+    end = start.copy()
+    for shift in 0, 16, 32, 48:
+        rest = points << np.uint64(shift)
+        group = (rest >> np.uint64(48)).view(np.int64)
+        words_at[end] = spellings[group]
+        end += sizes[group] * (rest != 0)
+    words_at[end] = int.from_bytes(_NETWORK_END, "little")
+    return Texts(data, start, end + len(_NETWORK_END) - start)
+
+
 @cache
 def _shapes() -> tuple[NDArray[np.uint8], Keys, NDArray[np.uint32], NDArray[np.uint32]]:
-    """For the 81 ways to size four octets: their numbers, by a bit for each point and for the end; the bit at which
-    each octet starts; and the bits that it lacks of four bytes. Last, each octet's spelling at the end of four bytes,
-    the first of which counts those that it lacks.
+    """Tables for `_dotted`. An address has one of 81 shapes, as each of its four octets has one to three digits.
+
+    1. The number of each shape, by a mask with a bit for each dot and for the end of the text. Number 0 is no shape.
+    2. By octet and shape, the bit of the text at which the octet starts.
+    3. By shape and octet, how many bits its digits lack of four bytes.
+    4. The right spelling of each value from 0 to 255: its digits at the end of four bytes, the first of which counts
+       the bytes that they lack.
     """
     sizes = np.array([(0, 0, 0, 0), *product((1, 2, 3), repeat=4)])
     ends = (sizes + 1).cumsum(axis=1) - 1
@@ -97,18 +137,25 @@ def _shapes() -> tuple[NDArray[np.uint8], Keys, NDArray[np.uint32], NDArray[np.u
 def _dotted(texts: Texts) -> tuple[Mask, Keys]:
     """Which texts are IPv4 addresses in the canonical spelling, and their points."""
     numbers, starts, lacking, spellings = _shapes()
-    rows, end = texts.windows(16), 1 << np.minimum(texts.size, 16)
-    points = np.packbits(rows == ord("."), bitorder="little").view("<u2")
-    shape = numbers.take((points & (end - 1) | end) * (texts.size < 16)).astype(np.intp)
-    (low, high), third = rows.view("<u8").T, starts[2].take(shape)
-    later = low >> third | high << (64 - third)
+    rows, end_bit = texts.windows(16), 1 << np.minimum(texts.size, 16)
+    dot_bits = np.packbits(rows == ord("."), bitorder="little").view("<u2")
+    shape = numbers.take((dot_bits & (end_bit - 1) | end_bit) * (texts.size < 16)).astype(np.intp)
+
+    # Each octet's digits are shifted to the start of four bytes, and from there to their end, as in `spellings`.
+    low, high = rows.view("<u8").T
+    third_start = starts[2].take(shape)
+    from_third = low >> third_start | high << (64 - third_start)
     spelled = np.empty((len(rows), 4), np.uint32)
-    spelled[:, 0], spelled[:, 1] = low, low >> starts[1].take(shape)
-    spelled[:, 2], spelled[:, 3] = later, later >> (starts[3] - starts[2]).take(shape)
+    spelled[:, 0] = low
+    spelled[:, 1] = low >> starts[1].take(shape)
+    spelled[:, 2] = from_third
+    spelled[:, 3] = from_third >> (starts[3] - starts[2]).take(shape)
     lacks = lacking.take(shape, axis=0)
     spelled = spelled << lacks | lacks >> 3
+
     digits = spelled >> 8 & 0x0F0F0F
     octets = (digits * 0x640A01 >> 16).astype(np.uint8)  # The product's third byte is 100 a + 10 b + c.
+    # Only digits without leading zeros, up to 255, come back the same from their value.
     tidy = (spellings.take(octets) != spelled).view(np.uint32)[:, 0] == 0
     return tidy, octets.view(">u4")[:, 0].astype(np.uint64)
 

@@ -109,3 +109,4 @@ _PLACEHOLDERS = {"0" * 32, "0" * 40} | {
     digest for kind in _HASHES for blank in (ZERO_UUID, "", "0", "null") for digest in _digests(kind, blank)
 }
 """Hex that looks like an id and is shared by everyone without one."""
+NO_IDS = _WORDS | _PLACEHOLDERS

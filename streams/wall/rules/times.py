@@ -7,14 +7,16 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geosim.scoring.slots import SLOT_MS
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.wall.columns.values import UNREADABLE, Numbers, numbers, objects, per_value
+from geosim.streams.wall.columns.values import UNREADABLE, Numbers, attempt, numbers, objects, per_value
 
 # 1980 to 2286. Seconds, milliseconds and microseconds cannot be confused in this span, and dates
 # written as digits (14102100, 20131021192300) fall outside it.
 _FIRST_SECOND, _LAST_SECOND = 315_532_800, 10**10
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Times:
@@ -24,11 +26,31 @@ class Times:
         self.zone = zone_named(timezone)
 
     def column(self, values: Collection[Any]) -> Numbers:
+        if isinstance(values, np.ndarray) and values.dtype == np.float64:
+            return dated(self.epochs(values))
+        column, ms = objects(values), np.empty(len(values))
+        is_date = np.array([type(value) is str and value[4:5] == "-" == value[7:8] for value in column.tolist()], bool)
+        ms[is_date] = self._dates(column[is_date].tolist())
+        ms[~is_date] = self._others(column[~is_date])
+        return dated(ms)
+
+    def _dates(self, texts: list[str]) -> Numbers:
+        """Strict ISO 8601 is read with no call of `spelled` for each text."""
+        moments, failed = attempt(map(datetime.fromisoformat, texts), (ValueError,), _EPOCH)
+        ms = self._milliseconds(moments)
+        ms[failed] = per_value(self.spelled, [texts[at] for at in failed], np.float64)
+        return ms
+
+    def _others(self, values: NDArray[np.object_]) -> Numbers:
         given = numbers(values)
         ms = self.epochs(given)
-        if (spelled := given == UNREADABLE).any():
-            ms[spelled] = per_value(self.spelled, objects(values)[spelled], np.float64)
-        return dated(ms)
+        spelled = given == UNREADABLE
+        ms[spelled] = per_value(self.spelled, values[spelled], np.float64)
+        return ms
+
+    def _milliseconds(self, moments: list[datetime]) -> Numbers:
+        seconds = [(moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).timestamp() for moment in moments]
+        return np.array(seconds, np.float64) * 1e3
 
     def epochs(self, given: Numbers) -> Numbers:
         ms = np.where(np.isnan(given), math.nan, UNREADABLE)
@@ -39,8 +61,7 @@ class Times:
 
     def spelled(self, value: object) -> float:
         try:
-            moment = self.parse(str(value).strip())
-            return round((moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).timestamp(), 6) * 1e3
+            return float(self._milliseconds([self.parse(str(value).strip())])[0])
         except (ValueError, OverflowError):
             return UNREADABLE
 

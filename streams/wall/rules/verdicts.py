@@ -38,7 +38,8 @@ class Judged:
     """Epoch milliseconds; NaN if undated."""
     slot: NDArray[np.int32]
     count: NDArray[np.uint32]
-    publisher: Coded
+    publisher: Texts
+    """As it was given."""
     city: Keys
     device_kind: DeviceKinds
     exchange: Coded
@@ -105,7 +106,7 @@ class Rules:
         slot = np.where(when > 0, np.minimum(when / SLOT_MS, 2**31 - 1), UNDATED).astype(np.int32)
         counts = np.where(malformed, 1, count).astype(np.uint32)
         labels = [name if name in self._allowed or is_name(name) else "other" for name in exchange.values]
-        publisher = blank if events.publisher is None else events.publisher
+        publisher = Texts.blank(len(time)) if events.publisher is None else events.publisher
         city = np.zeros(len(time), np.uint64)
         if self.settings.cities:
             city = cities.cities(events, accepted, self.named_city)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields
+from functools import cache
 
 import pytest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
@@ -32,6 +33,14 @@ class Gate:
     ifa = "6513270e-269e-4d37-b2a7-4de452e6b438"
     ip = "73.168.14.20"
 
+    def __init__(self):
+        self._walls = cache(self._new_walls)
+
+    def _new_walls(self, settings):
+        decoding, scanning = Wall(self.secret, settings), Wall(self.secret, settings)
+        scanning.scan()
+        return decoding, scanning
+
     def request(self, device=None, **fields):
         return {
             "id": "1",
@@ -45,11 +54,11 @@ class Gate:
 
     def send(self, *events, headers=(), sender="", **settings):
         values = [e if e is None or isinstance(e, bytes) else json.dumps(e).encode() for e in events]
-        decoding, scanning = (Wall(self.secret, WallSettings(**{"tcf_vendor": 777, **settings})) for _ in range(2))
-        scanning.scan()
+        decoding, scanning = self._walls(WallSettings(**{"tcf_vendor": 777, **settings}))
         records = fetched(values, self.now, headers)
-        sightings = scanning.records(records.columns(), sender)
-        assert facts(sightings) == facts(decoding.records(records.columns(), sender))
+        sightings = decoding.records(records.columns(), sender)
+        for _ in range(2):  # The first time, the flat scanner may only learn the keys.
+            assert facts(scanning.records(records.columns(), sender)) == facts(sightings)
         return sightings
 
     def verdicts(self, *events, **settings):

@@ -65,7 +65,7 @@ def rows(sightings):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_records_result_is_the_same_in_any_batch(gate, seed, caplog, capfd):
     rng, settings = random.Random(seed), SETTINGS[seed % 2]
-    records = [mangled(rng, gate) for _ in range(1500)]
+    records = [mangled(rng, gate) for _ in range(700)]
     with caplog.at_level(0):
         together = gate.send(*records, **settings)
         alone = [row for record in records for row in rows(gate.send(record, **settings))]

@@ -4,10 +4,10 @@ import msgspec
 import pytest
 
 from geosim.scoring.slots import SLOT_MS
-from geosim.streams.wall.reading import single
 from geosim.streams.wall.reading.consent_strings import consent_strings
 from geosim.streams.wall.reading.layers import unwrap
 from geosim.streams.wall.reading.openrtb import Request
+from geosim.streams.wall.reading.signals import is_permitted
 
 GRANTS = "CQlLSIAQlLSIAEsABBENCMFgAP_AAAAAAAYgGEwAQGEgAAAA.IGEwAQGEgAAA"
 """But not precise location."""
@@ -158,7 +158,7 @@ def test_a_signal_in_any_layer_holds_for_the_wall_and_for_a_bidder(gate, part, v
     assert set(sightings.device.tolist()) == {gate.device_key(gate.ifa) * (retracts or verdict == "accept")}
     for event in events[:5]:
         request = unwrap(msgspec.json.decode(json.dumps(event), type=Request))
-        assert single.is_permitted(request, consent_strings(777)) == (verdict == "accept")
+        assert is_permitted(request, consent_strings(777)) == (verdict == "accept")
 
 
 def test_an_id_withheld_in_one_layer_is_not_taken_from_another(gate):

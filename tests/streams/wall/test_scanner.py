@@ -9,11 +9,14 @@ import sys
 import msgspec
 import pytest
 
-from geosim.streams.analysis.traffic import VENDOR, Traffic
+from geosim.streams.analysis.traffic import BID_STREAM, VENDOR, Traffic
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.wall.columns.texts import Texts
-from geosim.streams.wall.reading.compiled import fields
+from geosim.streams.wall.reading.compiled import scanning
+from geosim.streams.wall.reading.flat_scanner import FlatScanner
+from geosim.streams.wall.reading.naming.events import NamedEvents
+from geosim.streams.wall.reading.naming.names import Naming
 from geosim.streams.wall.reading.reader import Records
 from geosim.streams.wall.reading.scanner import Scanner
 from geosim.streams.wall.wall import Wall
@@ -68,6 +71,60 @@ def test_damaged_text_is_judged_as_the_decoder_judges_it(gate, traffic, seed):
     assert all(msgspec.json.decode(record, type=msgspec.Raw) for record in plain)
 
 
+def test_it_takes_a_real_mix_with_its_coordinates(gate):
+    mix = next(Traffic(400, end_ms=gate.now, mix=BID_STREAM, consent=0.53).batches()).requests()
+    third_version = [b'{"openrtb":{"request":{"context":%s}}}' % request for request in mix[:50]]
+    assert all(taken(*mix, *third_version, scanner=Scanner(VENDOR, coordinates=True)))
+    assert not gate.send(*mix, *third_version, location="cell", cities=True).verdict.all()
+    assert not gate.send(*mix, *third_version).verdict.any()
+
+
+def test_cookie_ids_by_the_column_are_those_of_one_request_at_a_time(gate):
+    ids = [
+        "abc1",
+        "NULL",
+        "0-0",
+        "00a",
+        "1.2E+18",
+        "{uid}",
+        " a1",
+        "a b",
+        "x" * 70,
+        "0" * 32,
+        "unknowns",
+        "",
+        7,
+        0,
+        None,
+    ]
+    inferred = [{"mm": 5, "uids": [{"id": "abc1"}]}]
+    users = [
+        {"buyeruid": one, "id": other, **more} for one in ids for other in ids for more in ({}, {"eids": inferred})
+    ]
+    devices = [{"ifa": None}, {"ifa": "{ifa}"}, {"ifa": "0"}, {"ifa": None, "dpidmd5": "ab" * 16}]
+    events = [gate.request(one, user=user, exchange=name) for one in devices for user in users for name in ("A", None)]
+    assert len(set(gate.send(*events).device.tolist())) > 15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flat_events_are_judged_as_the_decoder_judges_them(gate, seed):
+    rng = random.Random(seed)
+    usual = {"ip": gate.ip, "ts": gate.now, "publisher": "WWW.a.b", "lmt": 0, "venue": "v1", "note": "x", "count": 2}
+    usual |= {"lat": 48.85, "lon": 2.35, "gpp_sid": [-1], "regs": {"coppa": 0}, "device_type": 4, "city": "Besançon"}
+    odd = [None, "", 1, 1.5, True, "1", "null", [7], {"lmt": 1}, '{"lmt":1}', "é", "2026-09-21T10:00:00Z", 10**30]
+    events = []
+    for _ in range(2_000):
+        event = {rng.choice(["device_id", "idfa", "user"]): rng.choice([gate.ifa, 77, "a:b", "c" * 40])}
+        event |= {key: value for key, value in usual.items() if key in ("ip", "ts") or rng.random() < 0.9}
+        if rng.random() < 0.5:
+            event[rng.choice([*event, "opted_out", "date"])] = rng.choice(odd)
+        events.append(json.dumps(event, ensure_ascii=rng.random() < 0.5).encode())
+    assert len(set(gate.send(*events, location=["ip", "cell"][seed % 2]).verdict.tolist())) >= 4
+    scanner = FlatScanner(NamedEvents(Naming()))
+    scanner.learn_keys(events[:50])
+    assert 1_200 < scanner.read(Texts.of_bytes(events))[0].sum() < 1_950
+
+
 def test_a_record_cut_anywhere_is_not_completed_by_its_neighbour(gate, traffic):
     whole = traffic[0]
     halves = [half for at in range(1, len(whole)) for half in (whole[:at], whole[at:])]
@@ -99,8 +156,8 @@ def test_one_broken_request_does_not_keep_its_like_from_being_taken(gate):
 
 
 def test_more_kinds_of_request_than_there_are_codes(gate):
-    count = fields.MOST_CODES + 500
-    events = [gate.request({"lmt": at % 2}, app={"bundle": f"app{at}"}) for at in range(count)]
+    count = scanning.MOST_CODES + 500
+    events = [gate.request({"lmt": at % 2, "devicetype": at}, app={"bundle": f"app{at}"}) for at in range(count)]
     sightings = gate.send(*events)
     assert sightings.verdict.tolist() == [Verdict.ACCEPT, Verdict.OPT_OUT] * (count // 2)
     assert len(set(sightings.publisher.tolist())) == count // 2 + 1
@@ -112,7 +169,7 @@ def test_more_kinds_of_request_than_there_are_codes(gate):
 @pytest.mark.parametrize("size", range(-2, 3))
 def test_records_around_the_longest_that_it_takes(gate, size):
     record = json.dumps(gate.request(pad="")).encode()
-    record = record[:-2] + "é".encode() * 30_000 + b"x" * (fields.LONGEST + size - len(record) - 60_000) + b'"}'
+    record = record[:-2] + "é".encode() * 30_000 + b"x" * (scanning.LONGEST + size - len(record) - 60_000) + b'"}'
     assert (taken(record), gate.verdict(record)) == ([size <= 0], "accept")
 
 

@@ -21,11 +21,12 @@ from geosim.streams.wall.reading.compiled.machine import (
 
 PLAIN, INTEGER, DECIMAL, NULL, OBJECT, OTHER = (1 << bit for bit in range(6))
 """Kinds of value. A PLAIN string is ASCII with no escape, and numbers of these kinds are short, with no exponent."""
+ANY = PLAIN | INTEGER | DECIMAL | NULL | OBJECT | OTHER
 
-KINDS, PARENT, INSIDE, SIZE, COLUMN, FACET, NAME = range(7)
+KINDS, PARENT, INSIDE, SIZE, COLUMN, NAME = range(6)
 """The columns of a plan, which has a row for each field, and row 0 for the whole record. NAME takes NAME_WORDS.
 
-INSIDE is the row whose fields an object holds: its own, or 0 for an envelope.
+INSIDE is the row whose fields an object holds: its own, or 0 for a layer such as `request`.
 """
 NAME_WORDS = 5
 SLOTS = 1 << 12
@@ -176,8 +177,11 @@ def _field(plan: Ints, slots: NDArray[np.int8], parent: int, at: int, size: int)
 
 
 @inlined
-def walk(plan: Ints, slots: NDArray[np.int8], at: int, end: int, stop: int, found: Ints) -> int:
-    """Checks one record, and lists its fields in `found`: row, start, end and kind. Gives their number, or -1."""
+def walk(plan: Ints, slots: NDArray[np.int8], strict: bool, at: int, end: int, stop: int, found: Ints) -> int:
+    """Checks one record, and lists its fields in `found`: row, start, end and kind. Gives their number, or -1.
+
+    If `strict`, it also gives up on a key that the plan lacks. `stop` is room for the list of stops.
+    """
     _list_stops(at, end, stop)
     count = seen_low = seen_high = 0  # The two have a bit for each of the first and the last 64 rows of the plan.
     # `arrays` has a bit for each open container. The outer `known` of them are objects of the plan, `parent` innermost.
@@ -199,6 +203,8 @@ def walk(plan: Ints, slots: NDArray[np.int8], at: int, end: int, stop: int, foun
                     return -1
             if depth == known:
                 field = _field(plan, slots, parent, name, at - name)
+                if strict and not field:
+                    return -1
                 low, high = (field < 64) << (field & 63), (field >= 64) << (field & 63)
                 if field and (seen_low & low or seen_high & high or not plan[np.uint64(field), KINDS]):
                     return -1

@@ -46,7 +46,7 @@ def columns(batches):
 def test_columns_equal_the_records(codecs, position):
     rng = random.Random(position)
     data = b"".join(batch(rng, 40 * at, 40, codecs[at % len(codecs)], 8 * (at == 2)) for at in range(12))
-    batches, end, _ = unpack(data, position, None)
+    batches, end, *_ = unpack(data, position, None)
     expected = [(one.offset, one.timestamp, one.value or b"", "rtb\ufffd" * (len(one.headers) > 1)) for one in batches]
     assert (end, len(expected)) == (480, 480 - position)
     assert columns(batches) == expected
@@ -56,7 +56,7 @@ def test_columns_equal_the_records(codecs, position):
 def test_the_format_before_record_batches(codec):
     builder = LegacyRecordBatchBuilder(1, codec, 1000)
     builder.append(0, 5, None, b"old" * 20)
-    batches, end, _ = unpack(bytes(builder.build()) + batch(random.Random(0), 1, 1), 0, None)
+    batches, end, *_ = unpack(bytes(builder.build()) + batch(random.Random(0), 1, 1), 0, None)
     assert (end, columns(batches)[0]) == (2, (0, 5, b"old" * 20, ""))
 
 
@@ -97,3 +97,12 @@ def test_a_batch_whose_count_does_not_fit_its_length_is_refused(size, count):
     data = np.frombuffer(bytes(61) + bytes([12, 0, 0, 0, 1, 1, 0]), np.uint8)
     with pytest.raises(GeosimError, match="record batch that cannot be read"):
         columns(Batches(data, [(0, 68, 0, 0, 0, 1), (0, size, 0, 1, 0, count)]))
+
+
+@pytest.mark.parametrize("length", [-(2**31), -12, 0, 9, 48])
+def test_a_batch_that_is_shorter_than_its_header_is_refused(length):
+    data = bytearray(batch(random.Random(0), 0, 3))
+    struct.pack_into(">i", data, 8, length)
+    struct.pack_into(">I", data, 17, google_crc32c.value(bytes(data[21 : max(12 + length, 0)])))
+    with pytest.raises(GeosimError, match="shorter than its header"):
+        unpack(bytes(data), 0, None)
