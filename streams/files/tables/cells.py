@@ -12,24 +12,24 @@ from numpy.typing import NDArray
 
 from geosim.scoring.arrays import Mask
 from geosim.streams.files.dates import FileTimes
+from geosim.streams.files.tables.arrays import TEXT, filled, floats, nulled, spans, text_array, uuid_texts
 from geosim.streams.files.tables.rows import Block
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import NULLS, Numbers, objects
-from geosim.streams.wall.reading import fields
 from geosim.streams.wall.reading.flat import CODED, SPANS, column_of, time_values
 from geosim.streams.wall.reading.naming.flattening import json_in
 from geosim.streams.wall.rules import limits
 from geosim.streams.wall.rules.times import dated
 
-_NULL_WORDS = sorted({case(word) for word in NULLS for case in (str.lower, str.upper, str.title)})
+_NULL_WORDS = text_array({case(word) for word in NULLS for case in (str.lower, str.upper, str.title)})
 _encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)).encode
 
 
 def wall_column(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any] | Texts | Coded:
     """`values`, with no Python object for each row where the wall can do without."""
+    column = plain(column)
     if field in SPANS + CODED and (is_text(column) or pa.types.is_integer(column.type)):
-        text = column.cast(pa.large_string())
-        text = text.fill_null("") if text.null_count else text
+        text = filled(column)
         if field in SPANS:
             return spans(text)
         coded = text.dictionary_encode()
@@ -37,45 +37,44 @@ def wall_column(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any] |
     return values(field, column, malformed)
 
 
-def spans(text: pa.LargeStringArray) -> Texts:
-    _, offsets, data = text.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
-    return Texts(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds[:-1] - bounds[0], np.diff(bounds))
-
-
 def values(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:
     """A Python value for each row, or floats for a numeric field."""
     column = plain(column)
-    if field in (*fields.POSITION[:2], "count") and (numbers := cast(column, pa.float64())) is not None:
+    if field in ("lat", "lon", "count") and (numbers := cast(column, pa.float64())) is not None:
         return floats(numbers)
-    if column.type == pa.binary(16) and field in fields.IDS:  # Parquet's UUID
-        return column_of(field, [value and value.hex() for value in column.to_pylist()], malformed)
-    if not pa.types.is_floating(column.type) and (text := cast(column, pa.large_string())) is not None:
-        return objects((text.fill_null("") if text.null_count else text).to_pylist())
+    if not pa.types.is_floating(column.type) and (text := cast(column, TEXT)) is not None:
+        return objects(filled(text).to_pylist())
     return column_of(field, column.to_pylist(), malformed)
 
 
 def plain(column: pa.Array) -> pa.Array:
-    """The same values, with no dictionary or extension type around them."""
+    """The same values with no dictionary or extension type around them, and with UUIDs as text."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    return column.storage if isinstance(column, pa.ExtensionArray) else column
+    if isinstance(column, pa.ExtensionArray):
+        is_json = column.type.extension_name == "arrow.json"
+        column = _unquoted(column.storage) if is_json else column.storage
+    return uuid_texts(column) if column.type == pa.binary(16) else column
+
+
+def _unquoted(column: pa.Array) -> pa.Array:
+    """A column of JSON values, as DuckDB writes one of mixed types, with each string as the text that it stands for."""
+    if not pc.any(pc.and_(pc.starts_with(column, '"'), pc.match_substring(column, "\\"))).as_py():
+        return pc.ascii_trim(column, '"')
+    values = (json_in(f"[{text}]") for text in filled(column, "null").to_pylist())
+    return text_array(["" if value[0] is None else text_of(value[0]) for value in values])
 
 
 def with_nulls(column: pa.Array) -> pa.Array:
     """The same with a null for each word that stands for one."""
-    if not is_text(column):
-        return column
-    return pc.if_else(pc.is_in(column, pa.array(_NULL_WORDS, column.type)), None, column)
+    return nulled(column, pc.is_in(column, _NULL_WORDS.cast(column.type))) if is_text(column) else column
 
 
 def texts(column: pa.Array) -> list[str]:
     """Any column as text, with "" for none. Maps, structs and lists are JSON."""
     column = plain(column)
-    if column.type == pa.binary(16):
-        return [value.hex() if value else "" for value in column.to_pylist()]
-    if not pa.types.is_floating(column.type) and (text := cast(column, pa.large_string())) is not None:
-        return list(text.fill_null("").to_pylist())
+    if not pa.types.is_floating(column.type) and (text := cast(column, TEXT)) is not None:
+        return list(filled(text).to_pylist())
     return ["" if value is None else text_of(value) for value in column.to_pylist(maps_as_pydicts="lossy")]
 
 
@@ -92,11 +91,6 @@ def object_in(text: str) -> Any:
         with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
             return json_in(text_of(ast.literal_eval(text)))
     return value
-
-
-def floats(column: pa.Array) -> Numbers:
-    # Arrow's own to_numpy imports pandas where that is installed, which takes longer than most files.
-    return np.asarray(np.from_dlpack(column.fill_null(np.nan) if column.null_count else column), np.float64)
 
 
 def cast(column: pa.Array, to: pa.DataType) -> pa.Array | None:
@@ -126,9 +120,9 @@ def given_times(block: Block, rows: int) -> NDArray[Any]:
 
 def epoch_times(block: Block, times: FileTimes) -> Numbers:
     """Arrow converts a column that is all numbers or all ISO 8601; the rest is read value by value."""
-    column = block.columns.get("ts")
-    if column is None:
+    if "ts" not in block.columns:
         return np.full(len(block.lines), np.nan)
+    column = plain(block.columns["ts"])
     instants = column if is_instant(column) else None
     if instants is None and times.format is None and "date" not in block.columns:
         if (numbers := cast(column, pa.float64())) is not None:

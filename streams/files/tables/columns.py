@@ -10,6 +10,7 @@ import pyarrow as pa
 from geosim.streams.files.doubts import Sample
 from geosim.streams.files.layout import Layout
 from geosim.streams.files.tables import cells
+from geosim.streams.files.tables.arrays import text_array, text_scalar
 from geosim.streams.files.tables.rows import Block, Rows
 from geosim.streams.wall.columns.values import is_null
 from geosim.streams.wall.reading.naming import paths
@@ -45,12 +46,12 @@ class Columns:
             flattened: dict[int, list[dict[str, Any] | None]] = {}
             for key, at in wanted.items():
                 if at in self._constants:
-                    block.columns[key] = pa.repeat(pa.scalar(self._constants[at], pa.string()), len(block.lines))
+                    block.columns[key] = pa.repeat(text_scalar(self._constants[at] or ""), len(block.lines))
                 elif (holder := self._holders.get(at)) is not None:
                     if holder not in flattened:
                         flattened[holder] = self._flattened(holder, cells.texts(block.columns[key]))
                         block.malformed |= np.array([values is None for values in flattened[holder]], bool)
-                    block.columns[key] = pa.array(self._texts(at, flattened[holder]), pa.string())
+                    block.columns[key] = cells.with_nulls(text_array(self._texts(at, flattened[holder])))
             yield block
 
     def _peeked(self, at: int) -> Sequence[str]:

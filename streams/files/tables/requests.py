@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geosim.streams.files.tables import cells
+from geosim.streams.files.tables.arrays import TEXT, filled, floats, int_array, nulled, spans, text_array, text_scalar
 from geosim.streams.wall.columns.texts import Texts
 from geosim.streams.wall.columns.values import Memo, is_null
 from geosim.streams.wall.reading.naming import paths
@@ -19,15 +20,14 @@ from geosim.streams.wall.reading.naming import paths
 Piece: TypeAlias = str | pa.Array
 """JSON text that all rows share, or each row's own."""
 
-_TEXT = pa.large_string()
 _JSON_OBJECT = r'^\s*\{\s*["}]'
 
 
 def json_texts(columns: Mapping[paths.Path, pa.Array], rows: int) -> Texts:
     """A null is written as "" or null, and either is absent to the wall."""
-    filled = {path: column for path, column in columns.items() if column.null_count < rows}
-    tree = paths.nested({path: tuple(_cell(path, cells.plain(column))) for path, column in filled.items()})
-    return cells.spans(_joined(list(_node(tree)), rows))
+    given = {path: column for path, column in columns.items() if column.null_count < rows}
+    tree = paths.nested({path: tuple(_cell(path, cells.plain(column))) for path, column in given.items()})
+    return spans(_joined(list(_node(tree)), rows))
 
 
 def _node(node: Any) -> Iterator[Piece]:
@@ -51,12 +51,12 @@ def _cell(path: paths.Path, column: pa.Array) -> Iterator[Piece]:
     if not (cells.is_text(column) and paths.may_hold_json(path)):
         yield from _value(column)
         return
-    text = column.cast(_TEXT)
+    text = column.cast(TEXT)
     if paths.is_object(path) and pc.all(pc.match_substring_regex(text, _JSON_OBJECT)).as_py():
-        yield text.fill_null("null")
+        yield filled(text, "null")
     elif paths.is_object(path) or pc.any(pc.match_substring_regex(text, r"^\s*[\[{]")).as_py():
         written: Memo[str, str] = Memo(lambda cell: "null" if is_null(cell) else _json(cells.object_in(cell)))
-        yield pa.array(list(map(written.__getitem__, text.to_pylist())), _TEXT)
+        yield text_array(list(map(written.__getitem__, text.to_pylist())))
     else:
         yield from _value(text)
 
@@ -69,30 +69,30 @@ def _value(column: pa.Array) -> Iterator[Piece]:
     elif cells.is_list(kind):
         yield from _list(column)
     elif pa.types.is_floating(kind):
-        yield pc.if_else(pc.is_nan(column), None, column).cast(_TEXT).fill_null("null")
+        yield filled(nulled(column, pc.is_nan(column)), "null")
     elif pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
-        yield column.cast(_TEXT).fill_null("null")
+        yield filled(column, "null")
     elif pa.types.is_map(kind):
-        yield pa.array([text or "null" for text in cells.texts(column)], _TEXT)
+        yield text_array([text or "null" for text in cells.texts(column)])
     else:
-        text = column.cast(_TEXT).fill_null("") if cells.is_text(column) else pa.array(cells.texts(column), _TEXT)
+        text = column.cast(TEXT) if cells.is_text(column) else text_array(cells.texts(column))
         yield from ('"', _escaped(text), '"')
 
 
 def _list(column: pa.Array) -> Iterator[Piece]:
     """A null list is written as an empty one."""
     elements = column.flatten()
-    sizes = np.from_dlpack(column.value_lengths().fill_null(0))
-    offsets = np.concatenate([[0], sizes.cumsum(dtype=np.int64)])
+    sizes = np.nan_to_num(floats(column.value_lengths().cast(pa.float64())))
+    offsets = int_array(np.append(0, sizes.cumsum()))
     lists = pa.LargeListArray.from_arrays(offsets, _joined(list(_value(elements)), len(elements)))
-    yield from ("[", pc.binary_join(lists, pa.scalar(",", _TEXT)), "]")
+    yield from ("[", pc.binary_join(lists, text_scalar(",")), "]")
 
 
 def _escaped(text: pa.Array) -> pa.Array:
-    data = cells.spans(text).data
+    data = spans(text).data
     if data.min(initial=ord(" ")) >= ord(" ") and not (data == ord('"')).any() and not (data == ord("\\")).any():
         return text
-    return pa.array([_json(value)[1:-1] for value in text.to_pylist()], _TEXT)
+    return text_array([_json(value or "")[1:-1] for value in text.to_pylist()])
 
 
 def _joined(pieces: list[Piece], rows: int) -> pa.Array:
@@ -102,10 +102,10 @@ def _joined(pieces: list[Piece], rows: int) -> pa.Array:
             merged[-1] += piece
         else:
             merged.append(piece)
-    parts = [pa.scalar(piece, _TEXT) if isinstance(piece, str) else piece for piece in merged]
+    parts = [text_scalar(piece) if isinstance(piece, str) else piece for piece in merged]
     if len(parts) == 1:
         return pa.repeat(parts[0], rows)
-    return pc.binary_join_element_wise(*parts, pa.scalar("", _TEXT))
+    return pc.binary_join_element_wise(*parts, text_scalar(""), null_handling="replace")
 
 
 def _json(value: object) -> str:

@@ -13,13 +13,14 @@ from geosim.streams.files.format import SAMPLE, Format
 from geosim.streams.files.layout import Layout, listed
 from geosim.streams.files.prefetch import prefetched
 from geosim.streams.files.tables import cells
+from geosim.streams.files.tables.arrays import int_array
 from geosim.streams.files.tables.columns import Columns
 from geosim.streams.files.tables.requests import json_texts
 from geosim.streams.files.tables.rows import Block, Rows
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.columns.texts import Coded, Texts
-from geosim.streams.wall.columns.values import UNREADABLE, Numbers, is_null
+from geosim.streams.wall.columns.values import Numbers, is_null
 from geosim.streams.wall.reading import fields
 from geosim.streams.wall.reading.flat import flat_events
 from geosim.streams.wall.reading.naming import paths
@@ -188,5 +189,4 @@ def _sampled(block: Block, field: str) -> Iterator[tuple[int, str]]:
 
 def _microseconds(ms: Numbers) -> pa.Array:
     """Times as a request gives them. An unreadable one is 0, which is no plausible epoch."""
-    whole = (np.nan_to_num(np.where(ms == UNREADABLE, 0, ms)) * 1000).astype(np.int64)
-    return pa.array(whole, mask=np.isnan(ms))
+    return int_array((np.nan_to_num(ms, neginf=0) * 1000).astype(np.int64), is_null=np.isnan(ms))

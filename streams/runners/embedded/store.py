@@ -46,10 +46,11 @@ class Store(Client):
         from geosim.streams.files.source import FileOptions, frame_source
         from geosim.streams.service.loading.summary import failures
 
-        options = FileOptions(columns=dict(columns or {}), time_format=time_format, time=time)
+        wall = wall or WallSettings()
+        options = FileOptions(columns=dict(columns or {}), envelope=wall.envelope, time_format=time_format, time=time)
         paths = [source] if isinstance(source, str | Path) else source
         inputs = list_files(paths) if isinstance(paths, list | tuple) else [frame_source(source, options)]
-        receipt = self.load(inputs, options, wall or WallSettings())
+        receipt = self.load(inputs, options, wall)
         if receipt.failed:
             raise GeosimError(failures(receipt))
         return receipt

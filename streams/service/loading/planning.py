@@ -17,6 +17,7 @@ from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service.control_writer import ControlWriter
 from geosim.streams.service.loading.file_load import FileLoad
 from geosim.streams.store.load_history import Recorded
+from geosim.streams.wall.reading.naming.names import IGNORED
 
 SETTLED_MS = 3000
 """A file that changed more lately could change again and keep its time, so it gets no stamp."""
@@ -29,7 +30,8 @@ def options_given(options: FileOptions, wall: WallSettings) -> dict[str, str]:
 
 def _as_text(options: FileOptions, wall: WallSettings) -> dict[str, str]:
     reading = msgspec.structs.asdict(options)
-    reading["column"] = sorted(reading.pop("columns").items())
+    # Dismissing a column that only new files have must not block the files that were loaded before.
+    reading["column"] = sorted(column for column in reading.pop("columns").items() if column[0] != IGNORED)
     return {name: str(value) for name, value in (reading | wall_summary(wall)).items()}
 
 

@@ -1,13 +1,14 @@
 """Logs in the layouts that vendors and warehouses write: each is read rightly, or refused with its cause."""
 
 import io
+import itertools
 import json
 import tarfile
 
+import pyarrow as pa
 import pytest
 
 import geosim
-from geosim.streams.files.layout import Layout
 from geosim.streams.files.source import FileOptions, open_sources
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.errors import GeosimError
@@ -193,10 +194,23 @@ def test_a_corrected_command_loads_a_misread_file(tmp_path):
         assert (store.status().read, store.status().devices) == (2, 2)
 
 
+def test_python_names_an_envelope_among_the_walls_settings(tmp_path):
+    frame = pa.Table.from_pylist([{"before": flat("x"), "after": flat(device)} for device in (A, B)])
+    with geosim.open(tmp_path / "store", secret=SECRET) as store:
+        store.ingest(frame, wall=WallSettings(envelope="after"))
+        assert [link.device for link in store.neighbours(A, "count_w").neighbours] == [store.key(B)]
+
+
 @pytest.mark.parametrize("content", [f"ifa,ip\n{A},{IP}\n", lines({"ifa": A, "ip": IP}), lines(request(A))])
-def test_constants_are_columns(desk, content):
+def test_the_values_in_folder_names_are_columns(desk, content):
+    numbers = itertools.count()
+
     def read(**constants):
-        [source] = open_sources([desk.save(content)], FileOptions(), Layout({}).with_constants(constants))
+        folder = desk.path.parent / str(next(numbers))
+        file = folder.joinpath(*(f"{name}={value}" for name, value in constants.items()), "part")
+        file.parent.mkdir(parents=True)
+        file.write_text(content)
+        [source] = open_sources([folder], FileOptions())
         return events(source, desk.now)
 
     at_noon = [(0, A, NOON * 1000)]

@@ -4,6 +4,7 @@ import io
 import json
 import random
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -200,3 +201,15 @@ def test_a_map_is_an_object(desk):
 def test_a_refusal_in_json_text_is_read_though_the_first_rows_have_none(desk):
     text = "device_id,ip,regs\n" + "a,73.1.2.3,\n" * 2000 + 'b,73.1.2.3,"{""coppa"": 1}"\nc,73.1.2.3,{coppa\n'
     assert [verdict for _, verdict, *_ in desk.check(text)[-3:]] == ["accept", "opt_out", "malformed"]
+
+
+def test_uuid_and_json_types_mean_what_their_text_would(desk, tmp_path):
+    """DuckDB gives these types to ids, and to a field that is a number in some requests and text in others."""
+    requests = odd_requests(7)[:50]
+    for number, request in enumerate(requests):
+        request["user"] = {"id": IFA}
+        request["device"] = {"ip": "73.1.2.3", "ifa": ['a"b', 7 * "c", None][number % 3], "dnt": [0, "1"][number % 2]}
+        request["ts"] = "2026-05-28T12:00:00Z" if number % 2 else END_MS
+    expected = facts(desk, desk.open(json_lines(requests)))
+    duckdb.execute(f"copy (from read_json('{desk.path}')) to '{tmp_path}/typed.parquet'")
+    assert facts(desk, desk.open((tmp_path / "typed.parquet").read_bytes())) == expected
