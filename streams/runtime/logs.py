@@ -39,5 +39,6 @@ def log_to_stderr(form: str = "text") -> None:
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     log.setLevel(logging.INFO)
     # These repeat an outage many times a second, which geosim logs once, or log whole task reprs.
-    for name in ("aiokafka", "asyncio", "faust", "mode", "streams"):
+    # Faust's services log under the module that subclasses them, hence the last name.
+    for name in ("aiokafka", "asyncio", "faust", "mode", "geosim.streams"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -10,6 +10,7 @@ Cause = Literal["kafka", "scoring"]
 PATIENCE_SECONDS = 10.0
 """Leader changes and rebalances take less, and are no news."""
 
+_OVER = {"kafka": "Nothing waits for Kafka any more.", "scoring": "Scoring goes on."}
 _lasting: dict["Stall", str] = {}
 
 
@@ -43,7 +44,7 @@ class Stall:
             self._timer.cancel()
             self._timer = None
         if _lasting.pop(self, None) and not lasting(self.cause):
-            log.info("Nothing waits for %s any more.", "Kafka" if self.cause == "kafka" else self.cause)
+            log.info("%s", _OVER[self.cause])
 
     def _report(self) -> None:
         if self._reason not in lasting(self.cause):
