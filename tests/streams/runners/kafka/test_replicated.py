@@ -115,3 +115,17 @@ def test_a_write_waits_for_a_partition_that_has_no_leader_and_says_so(brokers, c
 
     asyncio.run(write())
     assert list(dict.fromkeys(value for _, value in cluster.records("log"))) == [b"before", b"during", b"after"]
+
+
+@pytest.mark.parametrize("fault", ["cut off", "frozen"])
+def test_a_worker_starts_while_a_broker_is_away(brokers, cluster, fault):
+    for name, config in {"requests": {}, "control": COMPACTED}.items():
+        create(cluster, name, [2, 3, 1], config)
+    worker = cluster.start("--partitions", 3)
+    cluster.settled()
+    assert worker.stop() == 0
+    with brokers.cut_off(2) if fault == "cut off" else brokers.brokers[2].frozen():
+        brokers.wait_until_fenced(2)
+        publish(cluster, brokers.brokers[1], strangers(0, 10))
+        cluster.start("--broker", brokers.brokers[2].address if fault == "cut off" else brokers.address)
+        assert cluster.settled()["read"] == 10
