@@ -19,6 +19,7 @@ SECTIONS = (
     "scoring",
     "graph",
     "files",
+    "folders",
     "calls",
     "clients",
     "paper",

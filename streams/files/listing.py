@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
@@ -53,12 +53,12 @@ class File:
         if str(path) == "-":
             return File("standard input", lambda: nullcontext(sys.stdin.buffer), None)
         try:
-            status = Path(path).stat()
+            status = (local := path if isinstance(path, Path) else Path(path)).stat()
         except OSError as error:
             raise GeosimError(f"Cannot read {path}: {error.strerror}.") from None
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
         address = os.path.abspath(path)  # noqa: PTH100 (`resolve` would follow links, and `absolute` keeps "..")
-        return File(str(path), lambda: Path(path).open("rb"), size, Path(path), address, status.st_ctime_ns)
+        return File(str(path), partial(_opened, path), size, local, address, status.st_ctime_ns)
 
     def holding(self, data: bytes) -> "File":
         """A file in memory, with this one's name and folders."""
@@ -67,8 +67,17 @@ class File:
     @property
     def folder_values(self) -> dict[str, str | None]:
         """The columns that folders such as `dt=2026-05-28` hold, as Hive and Spark write them."""
-        folders = (folder.partition("=") for folder in self.address.split("/")[:-1] if "=" in folder)
-        return {unquote(name): None if value == _HIVE_NULL else unquote(value) for name, _, value in folders if name}
+        return _folder_values(self.address.rpartition("/")[0])
+
+
+@lru_cache(1)
+def _folder_values(path: str) -> dict[str, str | None]:
+    folders = (folder.partition("=") for folder in path.split("/") if "=" in folder)
+    return {unquote(name): None if value == _HIVE_NULL else unquote(value) for name, _, value in folders if name}
+
+
+def _opened(path: str | Path) -> BinaryIO:
+    return open(path, "rb")  # noqa: PTH123 (with thousands of small files, making a Path takes longer than reading)
 
 
 def list_files(paths: Sequence[str | Path]) -> list[File]:
@@ -85,9 +94,9 @@ def _files_at(path: str, tables: "_LocalTables") -> list[File]:
     tables.refuse_around(Path(path).absolute())
     if not Path(path).is_dir():
         return [File.at(path)]
-    files = []
+    files, folder = [], Path(path)
     for name in _event_files(path, list(_walk(path))):
-        if (file := Path(path, name)).is_file():  # It may have been renamed since, as a rotated log is.
+        if (file := folder / name).is_file():  # It may have been renamed since, as a rotated log is.
             files.append(File.at(file))
     return files
 
@@ -100,8 +109,8 @@ def _walk(folder: str) -> Iterator[str]:
             raise GeosimError(f"Cannot read {error.filename}: {error.strerror}.")
 
     for inner, _, names in os.walk(folder, onerror=refuse):
-        below = Path(inner).relative_to(folder)
-        yield from (str(below / name) for name in names)
+        below = f"{Path(inner).relative_to(folder)}/".removeprefix("./")
+        yield from (below + name for name in names)
 
 
 def _event_files(folder: str, names: list[str]) -> list[str]:

@@ -172,7 +172,7 @@ def _arrow(frame: Any) -> pa.Table:
             frame = frame.reset_index(allow_duplicates=True)
         return pa.table([_series(series) for _, series in frame.items()], [str(name) for name in frame.columns])
     try:
-        table = pa.table(frame)
+        table = frame if isinstance(frame, pa.Table) else pa.table(frame)  # That imports pandas if it is there.
     except (TypeError, ValueError, pa.ArrowException):
         raise GeosimError("Expected a pandas, polars or pyarrow data frame.") from None
     # Arrow cannot join some empty chunks to others.

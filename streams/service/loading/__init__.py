@@ -4,7 +4,7 @@ A source is named by its content, and its line numbers are its offsets. So the s
 whatever an interrupted load had stored already, and running it again finishes it.
 
 1. `planning` finds what is left to load of each file.
-2. `reading` turns that into sightings.
+2. `reading` turns that into sightings, for a large folder in other `processes`.
 3. `delivery` notes each file in the control log, sends its frames, and records it as complete.
 """
 
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
 from geosim.streams.files.listing import File
-from geosim.streams.files.prefetch import side_by_side
+from geosim.streams.files.prefetch import cores
 from geosim.streams.files.source import FileOptions, Source, check_options
 from geosim.streams.model.answers import Receipt
 from geosim.streams.model.wall_settings import WallSettings
@@ -20,7 +20,12 @@ from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service.loading.delivery import Delivery, Sink
 from geosim.streams.service.loading.file_load import FileLoad, receipt_of
 from geosim.streams.service.loading.planning import Planner, options_given
+from geosim.streams.service.loading.processes import read_in_processes
 from geosim.streams.service.loading.reading import Reading
+
+PROCESSES_FROM_BYTES = 32 << 20
+"""Past so much in several files, other processes save more time than they take to start."""
+MOST_PROCESSES = 4
 
 Progress = Callable[[str, float | None], None]
 """Takes the name of a file that is being loaded, and the share of the whole load that is done if that is known."""
@@ -31,10 +36,10 @@ async def load(
 ) -> Receipt:
     """A file that cannot be loaded stops no other, and is in the receipt's `failed`. A lone file raises instead."""
     check_options(options)
-    given, files = options_given(options, wall), [one for one in inputs if isinstance(one, File)]
-    planner, delivery = Planner(sink, given, sum(file.size or 0 for file in files)), Delivery(sink, given)
+    given = options_given(options, wall)
+    planner, delivery = Planner(sink, given, inputs), Delivery(sink, given)
     reading = Reading(options, wall, sink.secret, sink.clock(), needs_times=bool(sink.settings.window))
-    is_piped = any(file.size is None for file in files)
+    is_piped = any(isinstance(one, File) and one.size is None for one in inputs)
     loads: list[FileLoad] = []
 
     def unread() -> Iterator[FileLoad]:
@@ -43,10 +48,13 @@ async def load(
             if planned.origin:
                 yield planned
 
-    planner.waiting, done = list(inputs), 0.0
+    done = 0
     while planner.waiting:
         first = len(loads)
-        with closing(side_by_side(reading.jobs(unread()), piped=is_piped)) as batches:
+        sizes, count = planner.unknown_sizes(), min(cores(), MOST_PROCESSES)
+        is_large = len(sizes) > 1 and sum(sizes) > PROCESSES_FROM_BYTES and not is_piped
+        batches = read_in_processes(reading, unread(), count) if is_large and count > 1 else reading.batches(unread())
+        with closing(batches):
             for parts in batches:
                 await delivery.deliver(parts)
                 if progress:

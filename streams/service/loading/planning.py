@@ -1,7 +1,7 @@
 """What is left to load of each file: all of it, nothing, or the lines that it has gained."""
 
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
@@ -45,16 +45,21 @@ def _less_defaults(options: dict[str, str]) -> dict[str, str]:
 class Planner:
     """Plans in rounds. A file that repeats or continues one of the same round waits for the next."""
 
-    def __init__(self, sink: ControlWriter, options: dict[str, str], load_bytes: int) -> None:
+    def __init__(self, sink: ControlWriter, options: dict[str, str], inputs: Sequence[File | Source]) -> None:
         self._sink = sink
         self._options = options
-        self._load_bytes = load_bytes
         self._tried: dict[str, FileLoad] = {}
         """By identity."""
         self._this_round: set[str] = set()
         self._sizes: dict[str, set[int]] = {}
         """Of this round's files, by opening."""
-        self.waiting: list[File | Source] = []
+        self.waiting = list(inputs)
+        self._unknown_bytes = sum(self.unknown_sizes())
+
+    def unknown_sizes(self) -> list[int]:
+        """Of the waiting files that must at least be looked into."""
+        files = (one for one in self.waiting if isinstance(one, File))
+        return [file.size or 0 for file in files if not self._sink.control.loads.find_stamp(self._stamp(file))]
 
     def round(self) -> Iterator[FileLoad]:
         inputs, self.waiting, self._this_round = self.waiting, [], set()
@@ -76,7 +81,7 @@ class Planner:
         return self._again(new, known) if (known := self._sink.control.loads.find(source.identity)) else new
 
     def _for_file(self, file: File) -> FileLoad | None:
-        content = self._content(file)
+        content = Content(file)
         if content.piped:
             return FileLoad(file.name, LoadedFile(secrets.token_hex(16)), content, piped=True)
         stamp = self._stamp(file)
@@ -85,6 +90,7 @@ class Planner:
             return FileLoad(file.name, known.file, repeated=True)
 
         found = fingerprint(content, self._sizes_of)
+        content.load_bytes = self._unknown_bytes * found.size // (file.size or 1)  # If all unpack as this one does.
         for prefix in [Prefix(found.digest, found.size, False), *found.prefixes]:
             names = identities(prefix.digest, file)
             if not self._this_round.isdisjoint(names):
@@ -103,7 +109,7 @@ class Planner:
             return self._again(new, known)
         if earlier.end is None:  # That load is finished first, so that its marks drop what it had stored.
             self.waiting.append(content.file)
-            start = self._content(content.file, earlier.size)
+            start = Content(content.file, limit=earlier.size)
             return self._again(_whole(start, fingerprint(start), ""), known)
         if self._changed(known) and _accepted_nothing(earlier):
             return new
@@ -138,11 +144,6 @@ class Planner:
     def _changed(self, known: Recorded) -> list[str]:
         before = _less_defaults(known.batch.options)
         return [name for name in before | self._options if before.get(name) != self._options.get(name)]
-
-    def _content(self, file: File, limit: int | None = None) -> Content:
-        content = Content(file, limit=limit)
-        content.load_bytes = self._load_bytes
-        return content
 
     def _sizes_of(self, opening: str) -> Collection[int]:
         return {*self._sink.control.loads.sizes(opening), *self._sizes.get(opening, ())}

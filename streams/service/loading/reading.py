@@ -1,8 +1,9 @@
-"""Planned files as batches of sightings. Several are read at once, and small ones that are alike as one."""
+"""Planned files as batches of sightings. Small ones that are alike are read as one."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from geosim.scoring.slots import UNDATED
 from geosim.streams.files.bundles import BUNDLE_BYTES, SmallFile, open_bundle
 from geosim.streams.files.content import Content
+from geosim.streams.files.prefetch import prefetched
 from geosim.streams.files.source import FileOptions, Source, open_source
 from geosim.streams.model.sightings import Sightings, Verdict
 from geosim.streams.model.wall_settings import WallSettings
@@ -42,22 +44,26 @@ class Reading:
     now_ms: int
     needs_times: bool
 
-    def jobs(self, loads: Iterable[FileLoad]) -> Iterator[Iterator[list[Part]]]:
-        """Each job reads one file or a bundle of them. A file that it cannot read gets an `error`."""
+    @cached_property
+    def _wall(self) -> Wall:
+        return Wall(self.secret, self.wall)
+
+    def batches(self, loads: Iterable[FileLoad]) -> Generator[list[Part], None, None]:
+        """A batch is of one file, or of a bundle of them. A file that cannot be read gets an `error`."""
         bundle: dict[FileLoad, SmallFile] = {}
         likeness, size = None, 0
         for load in loads:
             small = _as_small_file(load)
             is_full = size > BUNDLE_BYTES or len(bundle) == BUNDLE_FILES
             if bundle and (not small or small.likeness != likeness or is_full):
-                yield self._bundled(bundle)
+                yield from self._bundled(bundle)
                 bundle, size = {}, 0
             if small:
                 bundle[load], likeness, size = small, small.likeness, size + small.size
             else:
-                yield self._alone(load)
+                yield from prefetched(self._alone(load), piped=load.piped)
         if bundle:
-            yield self._bundled(bundle)
+            yield from self._bundled(bundle)
 
     def _alone(self, load: FileLoad) -> Iterator[list[Part]]:
         origin, load.origin = load.origin, None
@@ -105,7 +111,7 @@ class Reading:
 
     def _checked(self, source: Source) -> Iterator[Sightings]:
         malformed = 0
-        for sightings in source.sightings(Wall(self.secret, self.wall), self.now_ms):
+        for sightings in source.sightings(self._wall, self.now_ms):
             if (malformed := probation.after(malformed, sightings)) >= probation.LIMIT:
                 raise GeosimError(
                     f"The first {probation.LIMIT:,} events of {source.name} are all malformed, so it was not loaded: "

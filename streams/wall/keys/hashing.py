@@ -18,9 +18,14 @@ class Hasher:
     """mmh3's 128-bit digest, encrypted as one AES block. A key is the block's first 64 bits."""
 
     def __init__(self, subsecret: bytes) -> None:
+        self._subsecret = subsecret
         # ECB is right here: each block is one independent use of AES as a keyed permutation.
         self._cipher = Cipher(algorithms.AES(subsecret), modes.ECB())
         self._encrypt = self._cipher.encryptor().update
+
+    def __reduce__(self) -> tuple[type["Hasher"], tuple[bytes]]:
+        """A cipher cannot be pickled, and the processes that read a folder need one."""
+        return Hasher, (self._subsecret,)
 
     def blocks(self, values: Iterable[str] | Texts) -> bytes:
         """Sixteen bytes for each canonical value."""

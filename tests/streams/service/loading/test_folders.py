@@ -9,7 +9,12 @@ import pyarrow.parquet
 import pytest
 
 import geosim
+from geosim.streams.files.listing import list_files
+from geosim.streams.files.source import FileOptions
 from geosim.streams.model.frames import Kind
+from geosim.streams.service import loading
+from geosim.streams.service.loading import processes
+from geosim.streams.service.loading.reading import Reading
 from tests.cluster import command
 from tests.logs import TIME, csv, json_lines, rows
 from tests.naive import SECRET
@@ -135,3 +140,18 @@ def test_a_folders_receipt_is_one_screen(logs, tmp_path):
     assert "20 of 200 files were not loaded" in done.stderr
     again = json.loads(command("ingest", logs, "--data", tmp_path / "store", "--json", check=False).stdout)
     assert (len(again["failed"]), {source["repeated"] for source in again["sources"]}) == (20, {True})
+
+
+def test_other_processes_read_what_this_one_would(store, logs, tmp_path, monkeypatch):
+    forms = [csv, parquet, json_lines, lambda events: gzip.compress(csv(events))[:-9]]
+    for number in range(12):
+        save(logs / f"exchange=e{number // 6}" / f"{number:02}", forms[number % 4](rows(50 * number, 50 * number + 50)))
+    arguments = list_files([logs]), FileOptions(), geosim.WallSettings()
+    alone = store.load(*arguments)
+    monkeypatch.setattr(loading, "PROCESSES_FROM_BYTES", 0)
+    monkeypatch.setattr(loading, "cores", lambda: 2)
+    monkeypatch.setattr(processes, "BUNDLE_FILES", 2)
+    monkeypatch.setattr(Reading, "batches", lambda *_: pytest.fail("It was read here."))
+    with geosim.open(tmp_path / "other", secret=SECRET) as other:
+        assert other.load(*arguments) == alone
+        assert (other.status(), alone.accepted, len(alone.failed)) == (store.status(), 450, 3)

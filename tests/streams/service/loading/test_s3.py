@@ -7,6 +7,7 @@ import pytest
 
 import geosim
 from geosim.streams.files import content
+from geosim.streams.service import loading
 from tests.cluster import answer
 from tests.logs import csv, json_lines, rows
 from tests.s3 import s3_server, weed
@@ -46,6 +47,14 @@ def test_a_prefix_loads_as_a_folder_does(bucket, store, tmp_path, monkeypatch):
     assert [source["repeated"] for source in again["sources"]] == [True, False, True, True]
     assert store.ingest("s3://logs/bids/growing.csv").sources[0].repeated
     assert store.status().visits == 550
+
+
+def test_other_processes_fetch_objects_too(bucket, store, monkeypatch):
+    monkeypatch.setattr(loading, "PROCESSES_FROM_BYTES", 0)
+    put(bucket, "large/0.jsonl", large := json_lines(rows(0, 40_000)))
+    put(bucket, "large/1.jsonl", json_lines(rows(40_000, 40_001)))
+    assert len(large) > content.BLOCK_BYTES
+    assert store.ingest("s3://logs/large").accepted == 40_001
 
 
 @pytest.mark.parametrize("prefix", ["lake", "lake/dt=2026-05-28"])
