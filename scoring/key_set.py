@@ -4,19 +4,20 @@ import numpy as np
 
 from geosim.scoring.arrays import Ints, Keys, find
 
-_FEWEST_BITS = 16
+_FEWEST_BITS, _MOST_BITS = 16, 26
 _KEYS_AT_ONCE = 1 << 17
 
 
 class KeySet:
-    """Sorted, distinct keys behind a filter of their leading bits. It takes 9 to 10 bytes a key.
+    """Sorted, distinct keys behind a filter of their leading bits.
 
-    The filter has 8 to 16 bits for each key, so it turns away about nine in ten of the other keys with no search.
+    The filter has 8 to 16 bits for each key, up to 8 MB in all. So it turns away about nine in ten of the other
+    keys with no search.
     """
 
     def __init__(self, keys: Keys) -> None:
         self.keys = keys
-        bits = max(_FEWEST_BITS, (8 * len(keys)).bit_length())
+        bits = min(max(_FEWEST_BITS, (8 * len(keys)).bit_length()), _MOST_BITS)
         self._shift = np.uint64(64 - bits)
         self._filter = np.zeros(1 << bits - 3, np.uint8)
         for start in range(0, len(keys), _KEYS_AT_ONCE):
