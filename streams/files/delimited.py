@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
-from geosim.streams.files.doubts import is_safe_to_show
+from geosim.streams.files.inspection.sample import is_safe_to_show
 from geosim.streams.files.layout import Layout
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.rules import limits
@@ -58,14 +58,37 @@ def find_header(name: str, block: bytes, layout: Layout) -> Header:
         raise GeosimError(f"{name} is not JSON, Parquet or UTF-8 text in columns.")
     first = _first_row(lines)
     is_header = _are_names(first.names)
-    if any(wanted.replace(",", "").isdecimal() for wanted in layout.mapped.values()):
-        if first.names == [str(at) for at in range(len(first.names))]:  # as pandas names unnamed columns
-            return first
-        if not (is_header and (best or not re.search(r"\d", "".join(first.names)))):
-            return Header(0, first.separator, [str(at + 1) for at in range(len(first.names))])
+    is_numbered = any(wanted.replace(",", "").isdecimal() for wanted in layout.mapped.values())
+    if is_numbered and first.names == [str(at) for at in range(len(first.names))]:
+        return first  # pandas names unnamed columns so.
+    has_no_header = is_numbered and not (is_header and (best or not re.search(r"\d", "".join(first.names))))
+    if has_no_header or any(cell.startswith('{"') and cell.endswith("}") for cell in first.names):
+        return Header(0, first.separator, [str(at + 1) for at in range(len(first.names))])
     if best or is_header:
         return best or first
+    if re.search(r'\{\s*\\?"', lines[first.line - 1]):
+        raise GeosimError(f"{name} has other text or quotes around the JSON on its lines; cut that off.")
     raise GeosimError(f"{name} has no header line that names its columns, such as {layout.EXAMPLE}.")
+
+
+def has_backslash_escapes(block: bytes, header: Header) -> bool:
+    """Whether a quote within a cell is written with a backslash before it, as Spark does, and not doubled."""
+    suspects = (
+        [match[0] for match in islice(re.finditer(rb'(?m)^.*\\".*', block), TITLE_LINES)] if b'\\"' in block else []
+    )
+
+    def fits(line: bytes) -> bool:
+        with suppress(csv.Error):
+            row = next(csv.reader(text_lines(line), delimiter=header.separator, strict=True))
+            return len(row) == len(header.names)
+        return False
+
+    return sum(fits(with_doubled_quotes(line)) for line in suspects) > sum(map(fits, suspects))
+
+
+def with_doubled_quotes(block: bytes) -> bytes:
+    """Backslash escapes as standard CSV."""
+    return b"\\".join(part.replace(b'\\"', b'""') for part in block.split(b"\\\\"))
 
 
 def _possible_headers(lines: list[str]) -> Iterator[Header]:

@@ -21,8 +21,11 @@ Numbered = tuple[Ints, Texts]
 
 
 def is_json(head: bytes) -> bool:
-    """By how it starts or, as the first line may be a title or broken, by most of its first lines."""
-    if re.match(rb"\s*(\{|\[\s*([\[\]{]|$))", head):
+    """By how it starts or, as the first line may be a title or broken, by most of its first lines.
+
+    `{idfa},{ip_address}` is a header, as some exports name their columns.
+    """
+    if re.match(rb"\s*(\{(?!\w+\}[,;\t])|\[\s*([\[\]{]|$))", head):
         return True
     lines = _first_lines(head)
     return b"{" in lines or (bool(lines) and 2 * sum(line.startswith(b'{"') for line in lines) >= len(lines))

@@ -7,12 +7,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from geosim.streams.files import doubts
 from geosim.streams.files.content import Content
 from geosim.streams.files.dates import FileTimes, Samples
 from geosim.streams.files.documents import Documents
 from geosim.streams.files.format import Format
-from geosim.streams.files.layout import Layout, listed
+from geosim.streams.files.inspection.sample import Sample, all_shown, column_list
+from geosim.streams.files.inspection.signals import check_signals
+from geosim.streams.files.layout import Layout
 from geosim.streams.files.prefetch import prefetched
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.columns.texts import Coded
@@ -54,7 +55,8 @@ class JsonEvents(Format):
             events, owner, _ = decoder.decode(texts.encoded())
             for line, event in zip(lines[owner].tolist(), events, strict=True):
                 if isinstance(event, dict):
-                    yield line, time_values(columns_of([event])[0], 1)[0] if "date" in event else event.get("ts")
+                    is_plain = "date" not in event and not isinstance(event.get("ts"), dict | list)
+                    yield line, event.get("ts") if is_plain else time_values(columns_of([event])[0], 1)[0]
                 elif event is not None:
                     yield line, event.ts
 
@@ -71,7 +73,7 @@ class JsonEvents(Format):
             self.has_flat_rows = bool(reader.flat_fields)
             self.has_signals = not reader.flat_fields.isdisjoint(fields.PRIVACY)
             yield judged
-        if barring := " and ".join(map(doubts.shown, sorted(self.events.barring_names)[:5])):
+        if barring := all_shown(sorted(self.events.barring_names)[:5]):
             self.notes.append(f"Events were taken as opt_out for {barring}, which may be a refusal and is not mapped.")
 
     def first_request(self) -> bytes | None:
@@ -111,7 +113,7 @@ class JsonEvents(Format):
         for sample in samples:
             if not _is_ambiguous(sample, naming):
                 planned = plans.plan(sample.names, naming)
-                doubts.check_signals(name, sample, planned, naming)
+                check_signals(name, sample, planned, naming)
                 reads_all |= bool(planned.request) and not is_as_sent(list(sample.names), planned)
                 reads_all |= not planned.request and plans.has_request_device(sample.names, naming)
         self._require_mapped_keys(samples, naming)
@@ -120,25 +122,25 @@ class JsonEvents(Format):
             self.has_requests = bool(found.request)
         self.events = NamedEvents(naming, constants, reads_all)
 
-    def _require_mapped_keys(self, samples: list[doubts.Sample], naming: Naming) -> None:
+    def _require_mapped_keys(self, samples: list[Sample], naming: Naming) -> None:
         names = list(dict.fromkeys(name for sample in samples for name in sample.names))
         for field, wanted in self._layout.mapped.items():
             if wanted and field != IGNORED and not choosing.mapped_positions(field, names, naming):
                 file = self._content.name
-                raise GeosimError(f"The first events of {file} have no key {wanted!r} for {field}.{listed(names)}")
+                raise GeosimError(f"The first events of {file} have no key {wanted!r} for {field}.{column_list(names)}")
 
 
-def _sample(rows: list[Object]) -> doubts.Sample:
+def _sample(rows: list[Object]) -> Sample:
     names = list(dict.fromkeys(name for row in rows for name in row))
 
     def column(at: int) -> list[str]:
         values = (row.get(names[at]) for row in rows)
         return ["" if value is None or isinstance(value, dict | list) else str(value) for value in values]
 
-    return doubts.Sample(names, column)
+    return Sample(names, column)
 
 
-def _is_ambiguous(sample: doubts.Sample, naming: Naming) -> bool:
+def _is_ambiguous(sample: Sample, naming: Naming) -> bool:
     try:
         plans.plan(sample.names, naming)
     except GeosimError:

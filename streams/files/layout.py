@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Self
 
-from geosim.streams.files import doubts
+from geosim.streams.files.inspection import envelopes, ids, signals, times
+from geosim.streams.files.inspection.sample import Sample, all_shown, column_list, shown
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.reading import fields
 from geosim.streams.wall.reading.naming import choosing, plans
@@ -15,7 +16,6 @@ from geosim.streams.wall.rules.times import Times
 
 _DATE_FOLDER = re.compile(r"dt|ds|day|hour|\w*(date|time|timestamp|ts|hour)")
 _DATE = re.compile(r"((?:19|20)\d\d)-?(\d\d)-?(\d\d)(?:[-T_ ]?(\d\d)(?:[-:]?(\d\d))?.*)?")
-_COLUMNS_LISTED = 30
 
 
 class Layout:
@@ -56,7 +56,7 @@ class Layout:
                 constants[name] = value
         return constants
 
-    def folder_time(self, times: Times) -> float | None:
+    def folder_time(self, zoned: Times) -> float | None:
         """What constants such as `dt=2026-05-28` and `hour=20` give, in epoch milliseconds."""
         given = {name.lower(): value for name, value in self._constants.items() if value}
         year, month, day, hour = (given.get(part, "").zfill(2) for part in ("year", "month", "day", "hour"))
@@ -65,7 +65,7 @@ class Layout:
         if match is None or "ts" in self.mapped:
             return None
         hour = match[4] or (hour if hour.isdigit() else "00")
-        ms = times.spelled(f"{match[1]}-{match[2]}-{match[3]}T{hour}:{match[5] or '00'}")
+        ms = zoned.spelled(f"{match[1]}-{match[2]}-{match[3]}T{hour}:{match[5] or '00'}")
         return ms if ms > 0 else None
 
     def field_named(self, name: str) -> str | None:
@@ -84,34 +84,33 @@ class Layout:
         """Whether a JSON file that starts like this holds the rows of a table, and not events."""
         return False
 
-    def plan(self, file: str, sample: doubts.Sample, by_position: bool) -> tuple[Plan, Naming, list[str]]:
+    def plan(self, file: str, sample: Sample, by_position: bool) -> tuple[Plan, Naming, list[str]]:
         """How a file that starts like the sample is read, under which naming, and the notes that say so."""
         names, notes = sample.names, []
-        naming = doubts.with_envelope(file, names, Naming(self.mapped, self.envelope, by_position))
+        naming = envelopes.with_envelope(file, names, Naming(self.mapped, self.envelope, by_position))
         if naming.envelope != self.envelope:
-            notes.append(f"Events were read from under the key {doubts.shown(naming.envelope or '')}.")
+            notes.append(f"Events were read from under the key {shown(naming.envelope or '')}.")
         found = self._checked_plan(file, names, naming)
         if len(timed := self.time_columns(sample, found, naming)) == 1:
             naming = naming._replace(mapped={**naming.mapped, "ts": timed[0]})
             found = self._checked_plan(file, names, naming)
-            notes.append(f"The time was read from {doubts.shown(timed[0])}, the only column that is like one.")
+            notes.append(f"The time was read from {shown(timed[0])}; --column ts=NAME chooses another column.")
         elif timed:
-            listed_times = " and ".join(map(doubts.shown, timed))
-            notes.append(f"The columns {listed_times} could each be the time; choose one with --column ts=NAME.")
-        self.check_values(file, sample, found, naming)
+            notes.append(f"The columns {all_shown(timed)} could each be the time; choose one with --column ts=NAME.")
+        if "ts" not in self.mapped and (halves := times.hour_beside_day(sample, found)):
+            naming = naming._replace(mapped={**naming.mapped, **halves})
+            found = self._checked_plan(file, names, naming)
+        signals.check_printed_structs(file, sample, found, naming)
+        signals.check_signals(file, sample, found, naming)
+        ids.check_device(file, sample, found, naming)
+        ids.check_addresses(file, sample, found)
         return found, naming, notes
 
     def choose(self, names: Sequence[str], naming: Naming) -> Plan:
         return plans.plan(names, naming)
 
-    def time_columns(self, sample: doubts.Sample, found: Plan, naming: Naming) -> list[str]:
-        return doubts.time_columns(sample, found, naming)
-
-    def check_values(self, file: str, sample: doubts.Sample, found: Plan, naming: Naming) -> None:
-        doubts.check_printed_structs(file, sample, found, naming)
-        doubts.check_signals(file, sample, found, naming)
-        doubts.check_device(file, sample, found, naming)
-        doubts.check_addresses(file, sample, found)
+    def time_columns(self, sample: Sample, found: Plan, naming: Naming) -> list[str]:
+        return times.time_columns(sample, found, naming)
 
     def lack(self, chosen: Collection[str]) -> str | None:
         """What is wrong with a table that has only these fields."""
@@ -122,7 +121,7 @@ class Layout:
             # JSON events need not all have a key, so a JSON file looks through more than one sample for it.
             for field, wanted in self.mapped.items() if naming.by_position else ():
                 if wanted and field != IGNORED and not _is_there(field, names, naming):
-                    raise GeosimError(f"There is no column {wanted!r} for {field}.{listed(names)}")
+                    raise GeosimError(f"There is no column {wanted!r} for {field}.{column_list(names)}")
             return self.choose(names, naming)
         except GeosimError as error:
             raise GeosimError(f"{file}: {error}") from None
@@ -137,8 +136,3 @@ def _is_there(field: str, names: Sequence[str], naming: Naming) -> bool:
         return bool(choosing.mapped_positions(field, names, naming))
     except GeosimError:  # It is there twice, which is said when the columns are chosen.
         return True
-
-
-def listed(names: Sequence[str]) -> str:
-    plain = [name.strip() for name in names if doubts.is_safe_to_show(name) and not parsed(name).is_object]
-    return f" Its columns include: {', '.join(plain[:_COLUMNS_LISTED])}." if plain else ""

@@ -7,9 +7,8 @@ import msgspec
 import numpy as np
 
 from geosim.scoring.arrays import Ints
-from geosim.streams.files.doubts import shown
 from geosim.streams.files.format import Format
-from geosim.streams.files.layout import listed
+from geosim.streams.files.inspection.sample import all_shown, column_list
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.reading import fields
@@ -43,7 +42,7 @@ def unless_misread(name: str, format: Format, read: Callable[[], Iterator[Judged
 def _explanation(name: str, format: Format, counts: Ints) -> str:
     tally = ", ".join(f"{counts[verdict]:,} {verdict.label}" for verdict in _UNUSABLE if counts[verdict])
     cause = _cause(max(_UNUSABLE, key=counts.__getitem__), format)
-    return f"{name} has no usable event ({tally}), so it was not loaded. {cause}{listed(format.header)}"
+    return f"{name} has no usable event ({tally}), so it was not loaded. {cause}{column_list(format.header)}"
 
 
 def _cause(verdict: Verdict, format: Format) -> str:
@@ -75,4 +74,4 @@ def _malformed_cause(format: Format) -> str:
 
 
 def _columns(format: Format, wanted: Collection[str]) -> str:
-    return " and ".join(shown(name) for key, name in format.names.items() if fields.field_of(key) in wanted)
+    return all_shown([name for key, name in format.names.items() if fields.field_of(key) in wanted])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from geosim.streams.files.doubts import Sample
+from geosim.streams.files.inspection.sample import Sample
 from geosim.streams.files.layout import Layout, has_device
 from geosim.streams.wall.reading import fields
 from geosim.streams.wall.reading.naming.names import IGNORED, Naming, parsed

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from geosim.scoring.arrays import Mask
 from geosim.streams.files.dates import FileTimes
-from geosim.streams.files.tables.arrays import TEXT, filled, floats, nulled, spans, text_array, uuid_texts
+from geosim.streams.files.tables.arrays import TEXT, filled, floats, nulled, spans, text_array, text_scalar, uuid_texts
 from geosim.streams.files.tables.rows import Block
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import NULLS, Numbers, objects
@@ -68,6 +68,14 @@ def _unquoted(column: pa.Array) -> pa.Array:
 def with_nulls(column: pa.Array) -> pa.Array:
     """The same with a null for each word that stands for one."""
     return nulled(column, pc.is_in(column, _NULL_WORDS.cast(column.type))) if is_text(column) else column
+
+
+def without_zeros(column: pa.Array) -> pa.Array:
+    """The same with a null for each 0."""
+    text = cast(plain(column), TEXT)
+    if text is None or not pc.any(zeros := pc.equal(text, text_scalar("0"))).as_py():
+        return column
+    return nulled(text, zeros)
 
 
 def texts(column: pa.Array) -> list[str]:

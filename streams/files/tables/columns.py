@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from geosim.streams.files.doubts import Sample
+from geosim.streams.files.inspection.sample import Sample
 from geosim.streams.files.layout import Layout
 from geosim.streams.files.tables import cells
 from geosim.streams.files.tables.arrays import text_array, text_scalar

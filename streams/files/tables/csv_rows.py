@@ -23,6 +23,7 @@ class CsvRows(Rows):
     def __init__(self, content: Content, layout: Layout) -> None:
         self._content = content
         self._header = delimited.find_header(content.name, content.head_lines, layout)
+        self._is_escaped = delimited.has_backslash_escapes(content.head_lines, self._header)
         super().__init__(content.name, self._header.names)
 
     def peek(self, position: int) -> Sequence[str]:
@@ -32,7 +33,9 @@ class CsvRows(Rows):
     def _peeked(self) -> list[list[str]]:
         first, names = self._header.line, self._header.names
         lines = self._content.head_lines.split(b"\n", first + PEEKED_ROWS)[first : first + PEEKED_ROWS]
-        rows, _ = delimited.rows(delimited.text_lines(b"\n".join(lines)), self._header.separator, len(names), last=True)
+        rows, _ = delimited.rows(
+            delimited.text_lines(self._standard(b"\n".join(lines))), self._header.separator, len(names), last=True
+        )
         return [row for _, row in rows if row and row != names]
 
     def read(self, wanted: Mapping[str, int], whole: bool) -> Iterator[Block]:
@@ -40,7 +43,11 @@ class CsvRows(Rows):
             return self._blocks(iter([self._content.head_lines]), wanted)
         return prefetched(self._blocks(self._content.lines(), wanted), piped=self._content.piped)
 
-    def _blocks(self, pieces: Iterator[bytes], wanted: Mapping[str, int]) -> Iterator[Block]:
+    def _standard(self, text: bytes) -> bytes:
+        return delimited.with_doubled_quotes(text) if self._is_escaped else text
+
+    def _blocks(self, given: Iterator[bytes], wanted: Mapping[str, int]) -> Iterator[Block]:
+        pieces = map(self._standard, given)
         line = self._header.line + 1
         text = next(pieces).split(b"\n", self._header.line)[-1]
         while True:

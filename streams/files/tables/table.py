@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from geosim.streams.files import doubts, format
+from geosim.streams.files import format
 from geosim.streams.files.dates import FileTimes, Samples
 from geosim.streams.files.format import SAMPLE, Format
-from geosim.streams.files.layout import Layout, listed
+from geosim.streams.files.inspection.ids import uuid_hint, zero_is_placeholder
+from geosim.streams.files.inspection.sample import column_list, shown
+from geosim.streams.files.layout import Layout
 from geosim.streams.files.prefetch import prefetched
 from geosim.streams.files.tables import cells
 from geosim.streams.files.tables.arrays import int_array
@@ -43,14 +45,16 @@ class Table(Format):
         plan, self.naming, notes = layout.plan(self.name, self._columns.sample, by_position=True)
         self.chosen, self._request = plan.chosen, plan.request
         if not plan.request and (lack := layout.lack(self.chosen)):
-            hint = doubts.uuid_hint(self._columns.sample, range(len(self.header)))
-            raise GeosimError(f"{self.name} {lack}.{hint}{listed(self.header)}")
+            hint = uuid_hint(self._columns.sample, range(len(self.header)))
+            raise GeosimError(f"{self.name} {lack}.{hint}{column_list(self.header)}")
         self.names = {key: self.header[at].strip() for key, at in self.chosen.items()}
         self.has_requests, self.has_flat_rows = bool(plan.request), not plan.request
         self.has_signals = self.has_requests or not self.chosen.keys().isdisjoint(fields.PRIVACY)
+        ids = [key for key in self.chosen if fields.field_of(key) in ("device_id", "place")]
+        self._zero_is_null = [key for key in ids if zero_is_placeholder(self._columns.sample, self.chosen[key])]
         self.notes += notes
         renamed = [
-            f"{doubts.shown(name)} as {fields.field_of(key)}" for key, name in self.names.items() if name.lower() != key
+            f"{shown(name)} as {fields.field_of(key)}" for key, name in self.names.items() if name.lower() != key
         ]
         if renamed:
             self.notes.append(f"Columns were read thus: {', '.join(renamed)}.")
@@ -74,7 +78,7 @@ class Table(Format):
         if needs_location and found.isdisjoint({"ip", "ipv6", "place"}) and not found >= {"lat", "lon"}:
             raise GeosimError(
                 f"{self.name} has no location column; name it with --column ip=NAME, place=NAME, "
-                f"or lat=NAME and lon=NAME.{listed(self.header)}"
+                f"or lat=NAME and lon=NAME.{column_list(self.header)}"
             )
         if (first := self._first) is None:
             return
@@ -104,6 +108,7 @@ class Table(Format):
 
     def judge(self, block: Block, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Judged:
         """A block of flat events."""
+        block.columns |= {key: cells.without_zeros(block.columns[key]) for key in self._zero_is_null}
         read = set(fields.FIELDS) - {"ts", *rules.unread(self.chosen)}
         columns = {
             key: cells.wall_column(field, column, block.malformed)

@@ -17,7 +17,8 @@ _USUAL = {
     "dpidsha1": "device_dpidsha1",
     "dpidmd5": "device_dpidmd5",
     "buyeruid": "user_buyeruid",
-    "ip": "ip_address ip_addr device_ip client_ip user_ip remote_addr remote_ip ipv4 ipv4_address",
+    "ip": "ip_address ip_addr device_ip client_ip user_ip remote_addr remote_ip ipv4 ipv4_address "
+    "user_ip_address client_ip_address",
     "ipv6": "device_ipv6 ipv6_address",
     "place": "place_id venue venue_id location_id location poi poi_id",
     "lat": "latitude geo_lat device_geo_lat",
@@ -36,7 +37,7 @@ _USUAL = {
     "state": "state_code region geo_region device_geo_region",
     "devicetype": "device_devicetype device_kind device_category",
     "connectiontype": "device_connectiontype device_contype",
-    "country": "country_code geo_country device_geo_country",
+    "country": "country_code iso_country_code country_iso country_name geo_country device_geo_country",
     "lmt": "limit_ad_tracking limit_ad_tracking_enabled device_lmt",
     "dnt": "do_not_track device_dnt",
     "coppa": "regs_coppa",

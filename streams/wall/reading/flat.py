@@ -125,16 +125,19 @@ def column_of(field: str, values: list[Any], malformed: Mask) -> NDArray[np.obje
 
 
 def time_values(columns: Columns, rows: int) -> NDArray[Any]:
-    """The `ts` column, joined to a `date` column where it holds only a time of day."""
+    """The `ts` column, joined to a `date` column where it holds only an hour or a time of day."""
     times: NDArray[Any] = columns.get("ts", blanks(rows))
     if "date" not in columns:
         return times
     return objects(
-        [
-            date if is_null(time) else f"{date} {time}" if re.match(r"\s*\d\d?:\d", str(time)) else time
-            for date, time in zip(columns["date"], times, strict=True)
-        ]
+        [date if is_null(time) else _on_date(date, time) for date, time in zip(columns["date"], times, strict=True)]
     )
+
+
+def _on_date(date: object, time: object) -> object:
+    if re.fullmatch(r"\d\d?", str(time)):
+        return f"{date} {time}:00"
+    return f"{date} {time}" if re.match(r"\s*\d\d?:\d", str(time)) else time
 
 
 def _text(field: str, value: object) -> str | None:

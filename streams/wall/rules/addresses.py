@@ -23,7 +23,7 @@ from geosim.streams.wall.rules import limits
 _MAPPED = bytes(10) + b"\xff\xff"
 _NETWORK_END, _NETWORK_BYTES = b":/64", 32
 _SEPARATORS = re.compile(r"[\s,;]+")
-_PORT_OR_ZONE = re.compile(r"\[(.+?)(?:%.*)?\](?::\d+)?|((?:::ffff:)?[^:]+):\d+|(.+?)%.*", re.IGNORECASE)
+_PORT_OR_ZONE = re.compile(r"\[(.+?)(?:%.*)?\](?::\d+)?|((?:::ffff:)?[^:]+):\d+|(.+?)(?:%.*|/32|/128)", re.IGNORECASE)
 _MASKED = re.compile(r"(?<=\.)(\*+|x+)(?=\.|$)|(?<=\.)0/\d\d?$", re.IGNORECASE)
 
 

@@ -99,7 +99,7 @@ def _barred_by_any_reason(value: object) -> int:
 
 
 def _tracking_status(value: object) -> int:
-    return 0 if number(value) == _TRACKING_AUTHORIZED else BARRED
+    return 0 if number(value) == _TRACKING_AUTHORIZED or str(value).strip().lower() == "authorized" else BARRED
 
 
 def _gdpr(value: object) -> int:

@@ -69,6 +69,16 @@ BOTH_DEVICES_AT_NOON = {
     "the time under another name": (table("ifa,ip,LogEntryTime", A, B), {}),
     "a date beside the time": (table("date,ifa,ip,timestamp", f"2026-05-28,{A}", f"2026-05-28,{B}"), {}),
     "a birth date beside the time": (table("birth_date,ifa,ip,seen_at", f"{ISO},{A}", f"{ISO},{B}"), {}),
+    "a day and an hour": (f"ifa,ip,dt,hour\n{A},{IP},2026-05-28,12\n{B},{IP},2026-05-28,12\n", {}),
+    "a day beside an unusual time": (table("date,ifa,ip,bid_time", f"2026-05-28,{A}", f"2026-05-28,{B}"), {}),
+    "local time beside UTC": (table("bid_time,ifa,ip,bid_time_utc", f"{NOON + 3600},{A}", f"{NOON + 3600},{B}"), {}),
+    "names in braces": (table("{idfa},{ip_address},{created_at}", A, B), {}),
+    "quotes as Spark escapes them": (
+        "ts,body\n" + "".join(f"{NOON},{json.dumps(json.dumps(request(one)))}\n" for one in (A, B)),
+        {},
+    ),
+    "Fluentd's lines": ("".join(f"{ISO}\ttag\t{json.dumps(request(one))}\n" for one in (A, B)), {}),
+    "addresses as Postgres prints them": (table("ifa,ip,ts", A, B).replace(IP, f"{IP}/32"), {}),
     "Athena's zone": (timed("2026-05-28 14:00:00.000 Europe/Berlin"), {}),
     "Java's zone": (timed("2026-05-28T14:00+02:00[Europe/Berlin]"), {}),
     "Go's zone": (timed("2026-05-28 12:00:00 +0000 UTC"), {}),
@@ -95,13 +105,17 @@ BOTH_DEVICES_AT_NOON = {
     ),
     "a dismissed column": (table("ifa,opt_out,ip,ts", f"{A},1", f"{B},1"), {"columns": {"ignore": "opt_out"}}),
     "a dismissed signal": (table("ifa,is_lat,ip,ts", f"{A},1", f"{B},1"), {"columns": {"lmt": ""}}),
-    "names that only sound private": (table("ifa,lat,attribution,latency,ip,ts", f"{A},1,1,1", f"{B},1,1,1"), {}),
+    "names that only sound private": (table("ifa,lat,attribution,latency,ip,ts", f"{A},1.5,1,1", f"{B},1.5,1,1"), {}),
 }
 REFUSED = {
     "is_lat": (table("ifa,is_lat,ip,ts", f"{A},0"), "'is_lat'.*--column lmt=is_lat.*--column ignore=NAME"),
     "camel case": (table("ifa,isGDPR,ContentCoppaFlag,ip,ts", f"{A},0,0"), "'isGDPR' and 'ContentCoppaFlag'"),
     "a second signal beside a known one": (table("ifa,lmt,do_not_sell,ip,ts", f"{A},0,0"), "'do_not_sell'"),
     "consent as yes or no": (table("ifa,consent,ip,ts", f"{A},true", f"{B},false"), "'consent'"),
+    "a name in lower case": (table("ifa,contentcoppaflag,ip,ts", f"{A},0"), "--column coppa=contentcoppaflag"),
+    "LAT as a flag": (table("ifa,LAT,ip,ts", f"{A},1"), "--column lmt=LAT"),
+    "a logger's prefix": (f"INFO bid {json.dumps(request(A))}\n", "other text or quotes around the JSON"),
+    "an object for the time": (lines(flat(A) | {"ts": {"$date": ISO}}), "1 malformed.*'ts'"),
     "a signal in a flat event": (lines(flat(A), flat(B) | {"prefs": {"optOut": True}}), "'prefs.optOut'"),
     "a signal beside a request": (lines({"is_lat": 1, "request": request(A)}), "'is_lat'"),
     "a signal in JSON text": (table("ifa,extra,ip,ts", f'{A},"{{""is_lat"": 1}}"'), "'extra.is_lat'"),
@@ -178,6 +192,11 @@ def test_a_cookie_column_gives_the_device_that_a_request_would(desk):
 @pytest.mark.parametrize("null", [r"\N", r"\\N", "NULL", "(null)", "<nil>", "(not set)", "0" * 32])
 def test_a_placeholder_links_nobody(desk, null):
     assert verdicts(desk, f"user,venue\na,p\n{null},p\nb,{null}\n") == ["accept", "no_device", "no_location"]
+
+
+def test_zero_is_a_placeholder_only_among_long_ids(desk):
+    assert verdicts(desk, table("user_id,ip,ts", A, "0")) == ["accept", "no_device"]
+    assert verdicts(desk, table("user_id,ip,ts", "1", "0")) == ["accept", "accept"]
 
 
 def test_a_file_whose_usable_events_come_late_is_loaded_whole(desk, monkeypatch):

@@ -97,9 +97,9 @@ def _drop_outranked(found: Candidates, mapped: Candidates, names: Sequence[str],
     if any(mapped.get(field) for field in fields.IDS):
         unlikely += fields.IDS
     if "adid" in found and "device_id" in found:
-        # Beside an IDFA, `adid` is Android's id. `ad_id` and `advertiser_id` are more often the ad's or the buyer's.
+        # Beside only an IDFA, `adid` is Android's id. Otherwise it is more often an ad's, a buyer's or an SDK's own.
         is_androids = [names[at].strip().lower() for at in found["adid"]] == ["adid"]
-        if not (is_androids and _are_platform_ids(found["device_id"], names, naming)):
+        if not (is_androids and [parsed(names[at]).plain for at in found["device_id"]] == ["idfa"]):
             unlikely.append("adid")
     elif any(field in found for field in fields.HASHED_AND_COOKIE_IDS):
         unlikely.append("adid")

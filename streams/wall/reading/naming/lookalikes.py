@@ -15,18 +15,20 @@ _PATTERNS = {
     "gpp": r"gpp",
     "us_privacy": r"us ?privacy|usp|ccpa|cpra",
     "lmt": r"lmt|is ?lat|lat (flag|enabled|on|status|state)|limit(ed)? ?(ad ?)?tracking|tracking (limited|disabled)"
-    r"|opt(ed)? ?outs?|do ?not ?(sell|share)",
+    r"|opt(ed)? ?out|do ?not ?(sell|share)",
     "dnt": r"dnt|do ?not ?(track|target)|no ?track|npa|non ?personali[sz]ed|rdp|restrict(ed)? data processing",
     "atts": r"atts?|tracking (authori[sz]ation|status|transparency)",
-    PERMISSION: r"opt(ed)? ?in|consented|(has|is) consent|consent (given|granted|flag)"
+    PERMISSION: r"opt(ed)? ?in|consent ed|(has|is) consent|consent (given|granted|flag)"
     r"|ad (personali[sz]ation|user data)"
-    r"|(tracking|personali[sz]ation|ads) (enabled|allowed)|(allow|can) (ad )?track(ing)?|personali[sz]ed ads",
-    "consent": r"(eu ?)?consents?|tcf(v?2)?|tc string",
+    r"|(tracking|personali[sz]ation|ads) ?(enabled|allowed)|(allow|can) (ad )?track(ing)?|personali[sz]ed ads",
+    "consent": r"(eu ?)?consent|tcf(v?2)?|tc string",
     "gdpr": r"gdpr",
     "gpc": r"gpc|privacy(?! (policy|url|link|sandbox))",
 }
 """The words that suggest each field. The first that fits counts."""
 _WORDS = {field: re.compile(rf"\b({pattern})\b") for field, pattern in _PATTERNS.items()}
+_RUN_TOGETHER = re.compile(r"coppa|gdpr|ccpa|usprivacy|consent|optout|optedout|donot(sell|track)|limit(ed)?adtracking")
+"""Words that are still plain to see where a warehouse has put a name in lower case, as in `contentcoppaflag`."""
 _WORD_ENDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
@@ -37,7 +39,8 @@ def words(name: str) -> str:
 
 @lru_cache(maxsize=8192)
 def resembled_signal(name: str) -> str | None:
-    spelled = words(name)
+    spelled = _RUN_TOGETHER.sub(r" \g<0> ", words(name))
+    spelled = " ".join(spelled.split())
     return next((field for field, pattern in _WORDS.items() if pattern.search(spelled)), None)
 
 
