@@ -10,7 +10,7 @@ import time
 import urllib.request
 import uuid
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -180,6 +180,16 @@ class Cluster:
         partitions = consumer.list_topics(self.topic(name), 30).topics[self.topic(name)].partitions
         consumer.assign([TopicPartition(self.topic(name), number, offset) for number in partitions])
         return consumer
+
+    def offsets(self, name):
+        """Each partition's first offset and its end."""
+        with closing(self.consumer(name)) as consumer:
+            return [consumer.get_watermark_offsets(place, PATIENCE) for place in consumer.assignment()]
+
+    def wait_for_trim(self):
+        """Until all that is in the row topic now has been trimmed away."""
+        ends = [end for _, end in self.offsets("rows")]
+        until(lambda: all(first >= end for (first, _), end in zip(self.offsets("rows"), ends, strict=True)), "a trim")
 
     def records(self, name):
         """Every key and value in a topic, in each partition's order."""

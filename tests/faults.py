@@ -23,7 +23,18 @@ from tests.naive import Network
 from tests.replicated import CONTROLLER, ReplicatedKafka
 from tests.rigged import POINTS, RIGGED
 
-FAULTS = ("kill", *POINTS, "scale", "lost-disk", "stall", "stop", "broker-restart", "broker-kill")
+FAULTS = (
+    "kill",
+    *POINTS,
+    "scale",
+    "lost-disk",
+    "trimmed",
+    "all-disks-lost",
+    "stall",
+    "stop",
+    "broker-restart",
+    "broker-kill",
+)
 REPLICATED_FAULTS = ("leader-change", "broker-cut-off", "broker-freeze")
 CAMPAIGNS = {"weighted": "count_w", "whole": "cosine_w", "union": "jaccard_w"}
 BATCH, PAUSE = 100, 0.05
@@ -116,8 +127,8 @@ class FaultRun:
         time.sleep(self.chance.choice([0, 8]))  # Within the session timeout, or past it.
         worker.start()
 
-    def crash_at(self, point):
-        worker = self.some()
+    def crash_at(self, point, worker=None):
+        worker = worker or self.some()
         trigger = worker.data.with_suffix(".crash")
         trigger.write_text(point)
         assert worker.process.wait(120) == -signal.SIGKILL
@@ -133,6 +144,27 @@ class FaultRun:
         (worker := self.some()).stop(signal.SIGKILL)
         shutil.rmtree(worker.data)
         worker.start()
+
+    def trimmed(self):
+        """A worker comes back to find the rows after its checkpoints gone."""
+        worker = self.some()
+        assert worker.stop() == 0
+        self.cluster.wait_for_trim()
+        restores = worker.log.read_text().count("from its snapshot")
+        worker.start()
+        until(lambda: worker.log.read_text().count("from its snapshot") > restores, "a restore")
+
+    def all_disks_lost(self):
+        """One of the workers also crashes while it reads a snapshot."""
+        until(lambda: all(first for first, _ in self.cluster.offsets("rows")), "a trimmed row topic")
+        workers = self.running()
+        for worker in workers:
+            worker.stop(signal.SIGKILL)
+            shutil.rmtree(worker.data)
+        for worker in workers:
+            worker.data.with_suffix(".crash").write_text("mid-restore" if worker is workers[0] else "")
+            worker.start()
+        self.crash_at("mid-restore", workers[0])
 
     def scale(self):
         for count in 1, 3, 2:

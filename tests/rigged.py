@@ -1,12 +1,13 @@
 """The `geosim` command with faults wired in from the environment. The product has no such switches.
 
-RIG_CLOCK names a file with milliseconds to add to the clock. RIG_SMALL makes checkpoints and merges
-frequent. RIG_ROLL sets how often segments are rolled.
+RIG_CLOCK names a file with milliseconds to add to the clock. RIG_SMALL makes checkpoints, merges,
+snapshots and trims frequent. RIG_ROLL sets how often segments are rolled.
 RIG_NO_FILTER switches the duplicate filter off. RIG_CRASH names a file: once that holds the
 name of one of POINTS, the process is killed the next time it gets there.
 """
 
 import functools
+import importlib
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 
 RIGGED = [sys.executable, __file__]
 POINTS = ("mid-send", "before-commit", "before-manifest", "after-manifest", "mid-merge", "before-purge")
+POINTS += ("mid-snapshot", "before-snapshot-entry", "before-trim")
 
 
 def crash_at(point):
@@ -37,10 +39,13 @@ def wrap(owner, name, before=None, after=None):
 
 
 def rig_crashes():
+    from geosim.streams.runners.kafka.adapter import admin
     from geosim.streams.runners.kafka.adapter.app import App
     from geosim.streams.runners.kafka.adapter.writer import Writer
+    from geosim.streams.runners.kafka.snapshots import parts
     from geosim.streams.store.disk import runs
     from geosim.streams.store.disk.database import Database
+    from geosim.streams.store.shard_builder import ShardBuilder
 
     def called_from(name):
         return sys._getframe(3).f_code.co_name == name
@@ -51,9 +56,20 @@ def rig_crashes():
         written = await send(writer, partition, batch)
         if partition.topic.endswith(".rows"):
             crash_at("mid-send")
+        if partition.topic.endswith(".snapshots"):
+            crash_at("mid-snapshot")
         return written
 
-    Writer._send = send_and_crash
+    upload = parts.upload
+
+    async def upload_and_crash(*arguments):
+        written = await upload(*arguments)
+        crash_at("before-snapshot-entry")
+        return written
+
+    Writer._send, parts.upload = send_and_crash, upload_and_crash
+    wrap(admin, "delete_records", before=lambda *_: crash_at("before-trim"))
+    wrap(ShardBuilder, "finish", before=lambda *_: crash_at("mid-restore"))
     wrap(App, "commit_offsets", before=lambda *_: crash_at("before-commit"))
     wrap(Database, "commit", lambda *_: crash_at("before-manifest"), lambda *_: crash_at("after-manifest"))
     wrap(Database, "purge_pages", before=lambda *_: crash_at("before-purge"))
@@ -64,6 +80,8 @@ def main():
     from geosim.streams.runtime import clock
 
     if ahead := os.environ.get("RIG_CLOCK"):
+        # Kafka refuses records from the future, so the writer takes the real clock first.
+        importlib.import_module("geosim.streams.runners.kafka.adapter.writer")
         clock.now_ms = lambda: time.time_ns() // 10**6 + int(Path(ahead).read_text() or 0)
 
     from geosim.streams.files import documents, source
@@ -76,9 +94,12 @@ def main():
         shards.MEMORY_ROWS, pages.PAGE_ROWS, source.BATCH_EVENTS = 4000, 64, 1000
         shard.DEAD_ROWS, documents.BLOCKS_AT_ONCE = 0, 1
     if os.environ.get("RIG_SMALL") and "worker" in sys.argv:
+        from geosim.streams.runners.kafka import aggregation_agent
         from geosim.streams.runners.kafka.assignment import membership
+        from geosim.streams.runners.kafka.snapshots import parts, taker
 
-        membership.ABSENCE_SECONDS = 5
+        membership.ABSENCE_SECONDS, aggregation_agent.CHECKPOINT_SECONDS = 5, 3
+        taker.OLDEST_MS, taker.REST_SECONDS, taker.TRIM_DELAY_MS, parts.RECORDS_AT_ONCE = 2_000, 2, 2_000, 500
     if seconds := os.environ.get("RIG_ROLL"):
         from geosim.streams.runners.kafka import worker
 

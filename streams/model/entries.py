@@ -174,6 +174,41 @@ class Erasure(_Entry, frozen=True):
         return ErasureBatch(slot=self.version[0], keys=key, tails=tail)
 
 
+class SnapshotPart(msgspec.Struct, frozen=True, array_like=True):
+    """A run or a manifest in the snapshots topic: the records with its label, between two offsets."""
+
+    run: int
+    label: str
+    records: int
+    start: int
+    end: int
+    written_at: int
+
+
+class Snapshot(_Entry, frozen=True):
+    """A shard as it was at an offset of the row topic. Its version is one more than that of the last."""
+
+    shard: int
+    offset: int
+    epoch: int
+    taken_at: int
+    topic_id: str
+    """Of the snapshots topic."""
+    parts: tuple[SnapshotPart, ...]
+
+    @property
+    def subject(self) -> str:
+        return f"snapshot/{self.shard}"
+
+    @property
+    def start(self) -> int:
+        return min(part.start for part in self.parts)
+
+    @property
+    def end(self) -> int:
+        return max(part.end for part in self.parts)
+
+
 class StoreWindow(_Entry, frozen=True):
     """Where an embedded store's window ends, and what that was worked out from."""
 
@@ -227,6 +262,7 @@ Entry = (
     | KeyBatch
     | ListCleared
     | ErasureBatch
+    | Snapshot
     | StoreWindow
     | LoadBatch
 )

@@ -30,6 +30,7 @@ from geosim.streams.model.entries import (
     Model,
     Seed,
     Setup,
+    Snapshot,
     StoreWindow,
     seeds_list,
 )
@@ -163,6 +164,10 @@ class Control:
         entry = self._entries.get("window")
         return entry if isinstance(entry, StoreWindow) else None
 
+    def snapshot(self, shard: int) -> Snapshot | None:
+        entry = self._entries.get(f"snapshot/{shard}")
+        return entry if isinstance(entry, Snapshot) else None
+
     @property
     def model(self) -> tuple[float, ...]:
         entry = self._entries.get("model")
@@ -222,7 +227,7 @@ class Control:
         if subject in self._record_keys:
             self._superseded.add(self._record_keys[subject])
         self._entries[subject], self._record_keys[subject] = entry, key
-        self.revision += not isinstance(entry, LoadBatch | StoreWindow)
+        self.revision += not isinstance(entry, LoadBatch | Snapshot | StoreWindow)
         match entry:
             case Campaign():
                 self._campaigns.add(entry.name)

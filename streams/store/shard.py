@@ -33,7 +33,7 @@ DEAD_ROWS = 4_000_000
 
 Choice = Callable[[list[runs.StoredRun]], list[runs.StoredRun]]
 
-_MANIFEST = b"manifest"
+MANIFEST = b"manifest"
 
 
 class Manifest(msgspec.Struct):
@@ -62,7 +62,7 @@ class Shard:
     def __init__(self, path: Path, database: Database | None = None) -> None:
         """`database` is the one at that path, if the caller has opened it."""
         self._database = database or Database(path)
-        saved = self._saved = self._database.record(_MANIFEST)
+        saved = self._saved = self._database.record(MANIFEST)
         self.state = codec.decode(saved, Manifest, f"The store in {path}") if saved else Manifest()
         self._tables = {
             kind: Table([runs.StoredRun(self._database, *run) for run in self.state.runs.get(kind, [])])
@@ -142,15 +142,25 @@ class Shard:
     def scan(self, kind: Kind, span: Span, erasures: Erasures, first: int = 0) -> Iterator[Iterator[list[Visits]]]:
         """The visible rows from key `first` on, as they are at the call, a range at a time. Other work may go on."""
         self.apply_pending(erasures)
-        scanned, stored = self._tables[kind].runs(), set(self._tables[kind].stored)
-        self._scanning += scanned
-        try:
+        with self._kept_on_disk(scanned := self._tables[kind].runs()):
             yield self._scan(kind, scanned, span, erasures, first)
+
+    @contextmanager
+    def last_checkpoint(self) -> Iterator[tuple[bytes, list[runs.StoredRun]]]:
+        """Its manifest and its runs. Other work may go on while they are read."""
+        with self._kept_on_disk(stored := self._stored()):
+            yield self._saved or codec.encode(Manifest()), stored
+
+    @contextmanager
+    def _kept_on_disk(self, kept: Sequence[runs.Run]) -> Iterator[None]:
+        self._scanning += kept
+        try:
+            yield
         finally:
-            for run in scanned:
+            for run in kept:
                 self._scanning.remove(run)
-            if not self._closed and stored - set(self._tables[kind].stored):
-                self.reclaim()  # A merge has replaced runs that this scan kept alive.
+            if not self._closed and {run for run in kept if isinstance(run, runs.StoredRun)} - set(self._stored()):
+                self.reclaim()  # A merge has replaced some of them.
 
     async def recount(self, span: Span, erasures: Erasures, limits: Limits) -> None:
         self.apply_pending(erasures)
@@ -171,7 +181,7 @@ class Shard:
             table.store(self._writer)
             self.state.runs[kind] = [(run.number, run.rows) for run in table.stored]
         if (manifest := codec.encode(self.state)) != self._saved:
-            self._database.commit({_MANIFEST: manifest}, durable=False)
+            self._database.commit({MANIFEST: manifest}, durable=False)
             self._saved = manifest
         self.unsaved_rows, self.saved_at = 0, now_ms()
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from geosim.streams.model.entries import KEYS_AN_ENTRY, Entry
 from geosim.streams.runners.kafka.adapter.connection import Connection, Partition, Topic
-from geosim.streams.runners.kafka.adapter.reader import Reader
+from geosim.streams.runners.kafka.adapter.reader import Reader, retry_forever
 from geosim.streams.runners.kafka.adapter.writer import Writer
 from geosim.streams.store.control import Control, Message
 
@@ -52,6 +52,11 @@ class ControlLog:
         while True:
             await self.read()
 
+    async def catch_up(self) -> None:
+        """Returns once `control` has all that was written before the call."""
+        ends = await retry_forever(lambda: self._connection.ends([self._partition.topic]))
+        await self._wait_for(ends[self._partition])
+
     async def write(self, entries: Sequence[Entry]) -> None:
         """Returns once `control` has the entries, or whatever has won over them."""
         await self._append(self.control.messages(entries))
@@ -74,5 +79,8 @@ class ControlLog:
     async def _append(self, messages: Sequence[Message]) -> None:
         if messages:
             written = await self._writer.write(self._partition, messages)
-            async with self._moved:
-                await self._moved.wait_for(lambda: self.position >= written.end)
+            await self._wait_for(written.end)
+
+    async def _wait_for(self, position: int) -> None:
+        async with self._moved:
+            await self._moved.wait_for(lambda: self.position >= position)

@@ -4,6 +4,7 @@ Every copy is a function of the same log, so an owner and a standby differ only 
 """
 
 import asyncio
+import shutil
 import time
 from contextlib import suppress
 
@@ -36,6 +37,14 @@ class Copies:
         self.owned: frozenset[int] = frozenset()
         self.active: frozenset[int] = frozenset()
         """The owned shards that have caught up since they were assigned. They answer under a backlog too."""
+        self.outdated: set[int] = set()
+        """These cannot go on from the row topic, and wait for their snapshots."""
+        self.outdated_changed = asyncio.Event()
+        self.upkeep = asyncio.Lock()
+        """No shard is replaced while this is held."""
+        self.incoming = folder.path / "incoming"
+        """Where a snapshot is downloaded to."""
+        shutil.rmtree(self.incoming, ignore_errors=True)
         self._unassigned: dict[int, int] = {}
         """The offsets of the shards that are only on disk."""
         self._log_ends: list[tuple[float, dict[int, int]]] = []
@@ -49,12 +58,27 @@ class Copies:
         for number in self.shards.held.keys() - held:
             self._unassigned[number] = self.shards.held[number].state.offset
             self.shards.release(number)
+            self.outdated.discard(number)
             self._folder.shard(number).touch()
         open_files.require_room(len(held))
         for number in held - self.shards.held.keys():
             self._open(number)
         self.owned = owned
         self.active = (self.active | self.caught_up()) & owned
+
+    def mark_outdated(self, number: int) -> None:
+        self.outdated.add(number)
+        self.shards.recovering.add(number)
+        self.active -= {number}
+        self.outdated_changed.set()
+
+    async def replace_with_incoming(self, number: int) -> None:
+        async with self.upkeep:
+            self.shards.held[number].close()
+            self._folder.discard(self._folder.shard(number))
+            self.shards.held[number] = Shard(self.incoming.rename(self._folder.shard(number)))
+        self.outdated.remove(number)
+        self.outdated_changed.set()
 
     def offsets(self) -> dict[int, int]:
         return self._unassigned | {number: shard.state.offset for number, shard in self.shards.held.copy().items()}
@@ -89,10 +113,10 @@ class Copies:
 
     async def finish_recoveries(self) -> bool:
         """Counts the shards that have come to the end of their logs. True if there were any."""
-        recovered = list(filter(self._is_near_end, self.shards.recovering))
+        recovered = list(filter(self._is_near_end, self.shards.recovering - self.outdated))
         for number in recovered:
             await self.shards.recount(self.shards.held[number])
-            self.shards.recovering.remove(number)
+            self.shards.recovering -= {number} - self.outdated
         self.active |= frozenset(filter(self.is_caught_up, self.owned - self.active))
         return bool(recovered)
 
@@ -107,6 +131,8 @@ class Copies:
         self.shards.recovering.add(number)
         self.shards.held[number] = Shard(self._folder.shard(number))
         self._unassigned.pop(number, None)
+        if self.shards.held[number].state.offset == 0 and self._cluster.control.snapshot(number):
+            self.mark_outdated(number)
 
     def _is_near_end(self, number: int) -> bool:
         shard, since = self.shards.held.get(number), time.monotonic() - CAUGHT_UP_SECONDS

@@ -15,6 +15,7 @@ DEFAULT_PARTITIONS = 8
 MESSAGE_BYTES = 1_000_000
 
 _RAW = {"retention.ms": str(DAY_MS), "segment.ms": str(DAY_MS // 24)}
+_UNTIL_TRIMMED = {"retention.ms": "-1", "segment.ms": str(DAY_MS // 24)}
 # Superseded values and tombstones hold keys of erased devices, so compaction gets a deadline.
 _COMPACTED = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(DAY_MS), "delete.retention.ms": str(DAY_MS)}
 
@@ -56,6 +57,10 @@ class Topics:
         return f"{self.prefix}.rows"
 
     @property
+    def snapshots(self) -> str:
+        return f"{self.prefix}.snapshots"
+
+    @property
     def control(self) -> str:
         return f"{self.prefix}.control"
 
@@ -87,7 +92,8 @@ class Topics:
         return [
             *([Wanted(self.requests, partitions, _RAW, ("Read",))] if self.requests in self.inputs else []),
             Wanted(self.seeds, 1, _RAW, ("Read",)),
-            Wanted(self.rows, partitions, log, own),
+            Wanted(self.rows, partitions, log, (*own, "Delete")),
+            Wanted(self.snapshots, partitions, log | _UNTIL_TRIMMED, (*own, "Delete")),
             Wanted(self.control, 1, _COMPACTED, own),
             Wanted(self.neighbours, partitions, _COMPACTED, own),
             Wanted(self.audience, partitions, _COMPACTED, own),

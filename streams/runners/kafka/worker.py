@@ -9,7 +9,6 @@ from geosim.streams.model import codec
 from geosim.streams.model.answers import Status, Update
 from geosim.streams.model.entries import Entry
 from geosim.streams.model.monitoring_answers import Vitals
-from geosim.streams.model.settings import window_text
 from geosim.streams.runners.kafka import monitoring, peers
 from geosim.streams.runners.kafka.adapter.app import App
 from geosim.streams.runners.kafka.adapter.connection import Partition
@@ -130,13 +129,15 @@ class Worker:
             self._logged.add(notice)
 
     async def _roll_segments(self) -> None:
-        """Kafka compacts only closed segments, and closes one only on a write: a quiet one keeps erased keys."""
+        """Kafka cleans only closed segments, and closes one only on a write: a quiet one keeps erased keys."""
         topics = self._cluster.topics
         while True:
             await asyncio.sleep(ROLL_SECONDS)
             owned = self._copies.owned
             partitions = [
-                Partition(topic, number) for topic in (topics.neighbours, topics.audience) for number in owned
+                Partition(topic, number)
+                for topic in (topics.rows, topics.neighbours, topics.audience)
+                for number in owned
             ]
             for partition in partitions + [Partition(topics.control, 0)] * (0 in owned):
                 await self._cluster.writer.write(partition, [(b"geosim", None)])
@@ -200,10 +201,5 @@ class Worker:
         return await monitoring.last_updates(self._cluster)
 
     async def purge(self) -> str:
-        kept = "for ever, filtered out on every replay"
-        if self.settings.window is not None:
-            kept = f"for the window ({window_text(self.settings.window)}) and up to three days more"
-        disks = "Nothing reads the erased rows any more, and they leave the workers' disks within two days."
-        return " ".join(
-            [disks, f"The topic {self._cluster.topics.rows} is meant to keep them {kept}.", *self._cluster.lax]
-        )
+        gone = "They leave the workers' disks within two days, and Kafka within five."
+        return " ".join(["Nothing reads the erased rows any more.", gone, *self._cluster.lax])

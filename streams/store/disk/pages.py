@@ -36,6 +36,13 @@ def pack(rows: Visits) -> bytes:
     return b"".join([header, *(column.data for column in columns)])
 
 
+def outline(page: bytes) -> tuple[np.uint64, np.uint64, int]:
+    """A page's first and last key, and how many rows it has."""
+    header = _HEADER.unpack_from(page)
+    keys = np.frombuffer(page, "<u8", header[_KEYS], _HEADER.size)
+    return keys[0], keys[-1], header[_ROWS]
+
+
 def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
     """The rows of some pages of one run, in order: all of them, or those of sorted, distinct keys."""
     headers = list(map(_HEADER.unpack_from, pages))

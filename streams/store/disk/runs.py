@@ -96,6 +96,10 @@ class StoredRun:
         numbers = range(self._lasts.searchsorted(low), self.firsts.searchsorted(high, "right"))
         return MemoryRun(pages.unpack(self._pages(numbers))).between(low, high) if numbers else NO_VISITS
 
+    def all_pages(self) -> Iterator[bytes]:
+        for number in range(len(self.firsts)):
+            yield from self._pages([number])
+
     def _pages(self, numbers: Sequence[int]) -> list[bytes]:
         return self._database.pages([_key(self.number, page) for page in numbers])
 
@@ -112,11 +116,14 @@ class RunWriter:
 
     def append(self, visits: Visits) -> None:
         for start in range(0, len(visits), pages.PAGE_ROWS):
-            rows = visits[start : start + pages.PAGE_ROWS]
-            self._database.put_pages([(_key(self.number, len(self._firsts)), pages.pack(rows))])
-            self._firsts.append(rows.key[0])
-            self._lasts.append(rows.key[-1])
-        self._rows += len(visits)
+            self.append_page(pages.pack(visits[start : start + pages.PAGE_ROWS]))
+
+    def append_page(self, page: bytes) -> None:
+        self._database.put_pages([(_key(self.number, len(self._firsts)), page)])
+        first, last, rows = pages.outline(page)
+        self._firsts.append(first)
+        self._lasts.append(last)
+        self._rows += rows
 
     def finish(self) -> StoredRun:
         index = np.array([self._firsts, self._lasts], "<u8").tobytes()

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka import errors
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka import TopicPartition, errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from geosim.streams.runners.kafka.adapter.connection import Access, check
+from geosim.streams.runners.kafka.adapter.connection import Access, Partition, check
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 
 
@@ -37,6 +37,17 @@ async def topic_configs(access: Access, names: Iterable[str]) -> dict[str, dict[
             check(code, name)
             configs[name] = {entry[0]: entry[1] for entry in entries}
     return configs
+
+
+async def delete_records(access: Access, starts: Mapping[Partition, int]) -> bool:
+    """Deletes what lies before an offset of each partition. False if this Kafka user may not."""
+    before = {TopicPartition(*partition): RecordsToDelete(start) for partition, start in starts.items()}
+    async with _admin(access) as admin:
+        try:
+            await admin.delete_records(before)
+        except errors.TopicAuthorizationFailedError:
+            return False
+    return True
 
 
 @asynccontextmanager

@@ -21,6 +21,7 @@ from geosim.streams.runners.kafka.copies import Copies
 from geosim.streams.runners.kafka.lag import Report
 from geosim.streams.runners.kafka.output_agent import OutputAgent
 from geosim.streams.runners.kafka.peers import Peer
+from geosim.streams.runners.kafka.snapshots.taker import SnapshotTaker
 from geosim.streams.runners.kafka.wall_agent import WallAgent
 from geosim.streams.runtime.logs import log
 from geosim.streams.runtime.tasks import Tasks, together
@@ -63,6 +64,7 @@ class AssignmentState:
         self._input, self._state, self._output = _Stage(), _Stage(), _Stage()
         self.outputs: dict[str, OutputAgent] = {}
         self._router = Router(copies, cluster.settings.partitions)
+        self._snapshots = SnapshotTaker(cluster, copies)
         self._logged = ""
         self.peers: dict[str, Peer] = {}
         self.has_assignment = False
@@ -95,7 +97,7 @@ class AssignmentState:
             outputs={name: agent.progress for name, agent in self.outputs.items()},
             control=self._cluster.log.position,
             seeds=self.wall.done.get(Partition(self._cluster.topics.seeds, 0)),
-            notices=list(self.wall.paused.values()),
+            notices=[*self.wall.paused.values(), *self._snapshots.notices],
         )
 
     async def _route(self, info: AssignmentInfo) -> None:
@@ -122,9 +124,16 @@ class AssignmentState:
             wall = self.wall = WallAgent(cluster, self._app, self._wall, inputs)
             self._input.start(tasks, inputs, agents["wall"].run(wall.feed, wall.handle), wall.commit_regularly())
         if self._state in changed:
-            aggregation = self.aggregation = AggregationAgent(cluster, self._copies, self._rows_arrived)
+            aggregation = self.aggregation = AggregationAgent(
+                cluster, self._copies, self._snapshots, self._rows_arrived
+            )
             applying = agents["aggregation"].run(aggregation.feed, aggregation.handle)
-            self._state.start(tasks, held, applying, aggregation.maintain(), aggregation.retract_regularly())
+            upkeep = (
+                aggregation.maintain(),
+                aggregation.retract_regularly(),
+                aggregation.keep_snapshots(self.has_backlog),
+            )
+            self._state.start(tasks, held, applying, *upkeep)
         if self._output in changed:
             self.outputs = {kind.name: OutputAgent(cluster, kind, sorted(owned), self) for kind in OUTPUTS}
             running = (agents[name].run(agent.feed, agent.handle) for name, agent in self.outputs.items())

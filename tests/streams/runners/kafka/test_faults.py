@@ -11,7 +11,8 @@ from tests.naive import Network, key
 
 @pytest.mark.timeout(600)
 def test_exact_after_each_kind_of_fault(tmp_path):
-    kinds = [fault for fault in faults.FAULTS if fault not in ("broker-kill", "before-purge")]
+    left_out = "broker-kill", "before-purge", "before-snapshot-entry", "before-trim", "lost-disk"
+    kinds = [fault for fault in faults.FAULTS if fault not in left_out]
     faults.run(tmp_path, kinds, seed=1, brokers=1)
 
 
