@@ -50,7 +50,7 @@ class Ledger(msgspec.Struct):
         if NO_EPOCH < frame.epoch < epoch:
             return len(frame.kind)
         if NO_EPOCH < epoch < frame.epoch and frame.start < mark:
-            self.truncated[source] = self.truncated.get(source, 0) + mark[0] - frame.start[0]
+            self.note_truncation(source, mark[0] - frame.start[0])
             mark = frame.start
         if frame.start[0] > mark[0]:
             self.skipped[source] = self.skipped.get(source, 0) + frame.start[0] - mark[0]
@@ -65,6 +65,9 @@ class Ledger(msgspec.Struct):
             for source in self.finished.pop(slot):
                 self.marks.pop(source, None)
                 self.epochs.pop(source, None)
+
+    def note_truncation(self, source: str, offsets: int) -> None:
+        self.truncated[source] = self.truncated.get(source, 0) + offsets
 
     def count(self, label: Column, verdict: Column, labels: list[tuple[int, str]]) -> None:
         """Each event's label is an index into slots of arrival with exchanges."""

@@ -14,6 +14,7 @@ from geosim.streams.runners.kafka.copies import Copies
 from geosim.streams.runners.kafka.snapshots.gaps import is_trimmed, skip_expired
 from geosim.streams.runners.kafka.snapshots.restorer import restore_outdated
 from geosim.streams.runners.kafka.snapshots.taker import SnapshotTaker
+from geosim.streams.runners.kafka.sources import source_name
 from geosim.streams.runners.kafka.throttle import TICK_SECONDS, Throttle
 from geosim.streams.runtime.clock import DAY_MS
 from geosim.streams.runtime.stalls import Stall
@@ -100,6 +101,8 @@ class AggregationAgent:
         number, rows = fetched.partition.number, 0
         state = self._shards.held[number].state
         state.epoch = fetched.epoch
+        if fetched.lost:
+            state.ledger.note_truncation(source_name(fetched.partition, fetched.topic_id), fetched.lost)
         for record in fetched.records:
             if record.value is not None:  # One with no value only makes Kafka close a segment.
                 frame = codec.decode(record.value, Frame, f"A frame in {fetched.partition.topic}")

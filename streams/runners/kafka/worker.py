@@ -18,6 +18,7 @@ from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.copies import Copies
 from geosim.streams.runners.kafka.lag import Report, best_copies, lag
 from geosim.streams.runners.kafka.sources import losses
+from geosim.streams.runtime import stalls
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.runtime.logs import log
 from geosim.streams.runtime.tasks import together
@@ -58,7 +59,8 @@ class Worker:
 
     def is_ready(self) -> bool:
         """A rolling restart waits for this, so it takes in the standbys that the worker started with."""
-        return self._has_warmed_up and self._copies.owned == self._copies.active and not self._membership.leaving
+        is_serving = self._has_warmed_up and self._copies.owned == self._copies.active
+        return is_serving and not self._membership.leaving and not stalls.lasting("scoring")
 
     async def work(self) -> None:
         """Once it is cancelled, it hands over to the workers that stay, and saves its shards."""
@@ -78,6 +80,7 @@ class Worker:
             tasks.start(self._copies.follow_log_ends())
             tasks.start(self._request_rebalances())
             tasks.start(self._watch())
+            tasks.start(monitoring.watch_inputs(self._cluster))
             tasks.start(self._roll_segments())
             try:
                 await asyncio.Event().wait()
