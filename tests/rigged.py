@@ -1,13 +1,13 @@
 """The `geosim` command with faults wired in from the environment. The product has no such switches.
 
-RIG_CLOCK names a file with milliseconds to add to the clock. RIG_SMALL makes checkpoints, merges,
+RIG_SKEW puts this machine's clock wrong by so many milliseconds.
+RIG_CLOCK names a file with milliseconds to add to the cluster's clock. RIG_SMALL makes checkpoints, merges,
 snapshots and trims frequent. RIG_ROLL sets how often segments are rolled.
 RIG_NO_FILTER switches the duplicate filter off. RIG_CRASH names a file: once that holds the
 name of one of POINTS, the process is killed the next time it gets there.
 """
 
 import functools
-import importlib
 import os
 import signal
 import sys
@@ -77,12 +77,17 @@ def rig_crashes():
 
 
 def main():
-    from geosim.streams.runtime import clock
-
+    if skew := os.environ.get("RIG_SKEW"):
+        time_ns = time.time_ns
+        time.time_ns = lambda: time_ns() + int(skew) * 10**6
     if ahead := os.environ.get("RIG_CLOCK"):
-        # Kafka refuses records from the future, so the writer takes the real clock first.
-        importlib.import_module("geosim.streams.runners.kafka.adapter.writer")
-        clock.now_ms = lambda: time.time_ns() // 10**6 + int(Path(ahead).read_text() or 0)
+        from geosim.streams.runners.kafka.adapter.writer import Writer
+        from geosim.streams.runners.kafka.broker_clock import BrokerClock
+        from geosim.streams.runtime.clock import now_ms
+
+        BrokerClock.now_ms = lambda _: now_ms() + int(Path(ahead).read_text() or 0)
+        # Kafka refuses records from the future, so the writer keeps the real clock.
+        Writer.clock = property(lambda _: now_ms, lambda *_: None)
 
     from geosim.streams.files import documents, source
     from geosim.streams.model import frames

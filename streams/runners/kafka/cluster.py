@@ -17,6 +17,7 @@ from geosim.streams.model.sightings import Sightings
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runners.kafka.adapter.connection import Access, Connection, Partition
 from geosim.streams.runners.kafka.adapter.writer import Writer
+from geosim.streams.runners.kafka.broker_clock import BrokerClock
 from geosim.streams.runners.kafka.control_log import ControlLog
 from geosim.streams.runners.kafka.topics import DEFAULT_PARTITIONS, Topics, prepare, wait_for_leaders
 from geosim.streams.runtime.clock import Clock
@@ -123,7 +124,7 @@ class Cluster:
 
 
 @asynccontextmanager
-async def connect(options: ClusterOptions, clock: Clock) -> AsyncIterator[Cluster]:
+async def connect(options: ClusterOptions) -> AsyncIterator[Cluster]:
     """Checks all that can be checked before it makes a topic or writes a record."""
     names = options.topics
     async with AsyncExitStack() as stack:
@@ -157,6 +158,10 @@ async def connect(options: ClusterOptions, clock: Clock) -> AsyncIterator[Cluste
         found, lax = await prepare(connection, names, settings.partitions, settings.window)
         log = log or await open_log()
         ids = {name: topic.id for name, topic in found.items()}
+        clock = BrokerClock(writer, names.clock)
+        await clock.sync()
+        writer.clock = clock.now_ms
         async with together() as tasks:
             tasks.start(log.follow())
-            yield Cluster(connection, writer, log, names, ids, settings, options.secret, clock, lax)
+            tasks.start(clock.sync_regularly())
+            yield Cluster(connection, writer, log, names, ids, settings, options.secret, clock.now_ms, lax)

@@ -16,6 +16,7 @@ MESSAGE_BYTES = 1_000_000
 
 _RAW = {"retention.ms": str(DAY_MS), "segment.ms": str(DAY_MS // 24)}
 _UNTIL_TRIMMED = {"retention.ms": "-1", "segment.ms": str(DAY_MS // 24)}
+_BROKER_TIME = {"message.timestamp.type": "LogAppendTime"}
 # Superseded values and tombstones hold keys of erased devices, so compaction gets a deadline.
 _COMPACTED = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(DAY_MS), "delete.retention.ms": str(DAY_MS)}
 
@@ -79,6 +80,10 @@ class Topics:
     def rejects(self) -> str:
         return f"{self.prefix}.rejects"
 
+    @property
+    def clock(self) -> str:
+        return f"{self.prefix}.clock"
+
     def wanted(self, partitions: int, window: int | None) -> list[Wanted]:
         """Every topic that geosim makes if it is missing."""
         kept = -1 if window is None else window * SLOT_MS + 2 * DAY_MS
@@ -98,6 +103,7 @@ class Topics:
             Wanted(self.neighbours, partitions, _COMPACTED, own),
             Wanted(self.audience, partitions, _COMPACTED, own),
             Wanted(self.rejects, 1, {}, ("Write",)),
+            Wanted(self.clock, 1, _BROKER_TIME, ("Write", "DescribeConfigs")),
         ]
 
     def acls(self, wanted: list[Wanted]) -> list[Acl]:
@@ -148,7 +154,7 @@ async def wait_for_leaders(connection: Connection, names: set[str]) -> dict[str,
 def _require_config(topic: Wanted, config: Mapping[str, str]) -> None:
     for name, least in {**topic.config, "max.message.bytes": str(MESSAGE_BYTES)}.items():
         value = config.get(name, least)
-        if name == "cleanup.policy":
+        if name in ("cleanup.policy", "message.timestamp.type"):
             enough = value == least
         elif name in ("retention.ms", "retention.bytes", "max.message.bytes"):
             enough = value == "-1" or int(value) >= int(least) > 0

@@ -9,7 +9,6 @@ from geosim.streams.runners.embedded.engine import Engine
 from geosim.streams.runners.kafka.adapter import records
 from geosim.streams.runners.kafka.cluster import ClusterOptions, connect
 from geosim.streams.runners.kafka.worker import Worker
-from geosim.streams.runtime.clock import Clock, now_ms
 from geosim.streams.runtime.logs import log
 from geosim.streams.store.disk.folder import Folder
 from geosim.streams.ui.web.routes import Site
@@ -40,7 +39,6 @@ async def serve_worker(
     *,
     standbys: int,
     change_settings: bool,
-    clock: Clock = now_ms,
 ) -> None:
     """Works until it is cancelled, and then saves what it has. Any failure ends it: a restart is always exact."""
     wall = Wall(options.secret, options.wall)
@@ -49,7 +47,7 @@ async def serve_worker(
     if options.access.logs_in and not options.access.tls:
         log.warning("Without --tls, the SASL login and every record cross the network unencrypted.")
     with closing(Folder(data, create=True)) as folder:
-        async with connect(options, clock) as cluster:
+        async with connect(options) as cluster:
             cluster_id = cluster.ids[cluster.topics.rows]
             folder.claim(cluster_id)
             await cluster.agree_as_worker(change=change_settings)
