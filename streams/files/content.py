@@ -1,6 +1,7 @@
 """A file's bytes, decompressed and streamed."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -205,5 +206,7 @@ class _Counted(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         room = memoryview(buffer)[: None if self._size is None else self._size - self.done]
         count: int = self._file.readinto(room) if room else 0
+        if room and not count and self._size is not None:
+            raise OSError(errno.ESTALE, "it was shortened while it was being read")
         self.done += count
         return count

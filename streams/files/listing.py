@@ -1,5 +1,6 @@
 """The files that a path stands for: on disk or in S3, alone or under a folder."""
 
+import errno
 import io
 import os
 import re
@@ -23,6 +24,7 @@ _NO_EVENTS = re.compile(
     | .*\.(te?mp|part|partial|filepart|crdownload|swp)  # still being written or fetched
     | .*(\._COPYING_|\.inprogress(\..*)?|~)             # the same by Hadoop and Flink; an editor's backup
     | .*(\.(crc|md5|sha1|sha256|done)|_\$folder\$)      # a checksum or a marker beside the data
+    | readme(\..*)? | (.*[-_.])?manifest(\.json)? | .*\.metadata  # what an export says about itself
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -58,7 +60,7 @@ class File:
             raise GeosimError(f"Cannot read {path}: {error.strerror}.") from None
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
         address = os.path.abspath(path)  # noqa: PTH100 (`resolve` would follow links, and `absolute` keeps "..")
-        return File(str(path), partial(_opened, path), size, local, address, status.st_ctime_ns)
+        return File(str(path), partial(_opened, path, status.st_ino), size, local, address, status.st_ctime_ns)
 
     def holding(self, data: bytes) -> "File":
         """A file in memory, with this one's name and folders."""
@@ -76,8 +78,13 @@ def _folder_values(path: str) -> dict[str, str | None]:
     return {unquote(name): None if value == _HIVE_NULL else unquote(value) for name, _, value in folders if name}
 
 
-def _opened(path: str | Path) -> BinaryIO:
-    return open(path, "rb")  # noqa: PTH123 (with thousands of small files, making a Path takes longer than reading)
+def _opened(path: str | Path, inode: int) -> BinaryIO:
+    """A file is opened more than once, and a log may be rotated in between."""
+    file = open(path, "rb")  # noqa: PTH123, SIM115 (the caller closes it; a Path is slow with thousands of files)
+    if (status := os.fstat(file.fileno())).st_ino != inode and stat.S_ISREG(status.st_mode):
+        file.close()
+        raise OSError(errno.ESTALE, "it was replaced while it was being read")
+    return file
 
 
 def list_files(paths: Sequence[str | Path]) -> list[File]:

@@ -55,3 +55,19 @@ def test_the_row_and_control_topics(released):
     run_without_loop(engine.deliver((0, frame) for frame in frames))
     with Store(engine) as store:
         check(store)
+
+
+def test_a_file_that_format_1_loaded_still_counts_as_loaded(store, tmp_path):
+    record = b"""{"kind":"load","source":"d2c953fa3cc40ef5861bf39a68f8e214","options":{"column":"[]",
+    "time_format":"None","time":"None","location":"ip","cell_resolution":"9","location_bits":"64","tcf_vendor":"7",
+    "excluded_ranges":"None","sensitive_places":"None","exchanges":"None","since":"None","until":"None",
+    "timezone":"UTC","decoder":"None","cities":"False"},"attempt":0,"receipt":{"read":3,"accepted":2,
+    "dropped":{"no_device":1},"sources":[]},"version":[0,1],"format":1}"""
+    run_without_loop(store._engine.write([decode_entry(record)]))
+    (folder := tmp_path / "dt=2026-05-28").mkdir()
+    (folder / "a.csv").write_text("user,venue\nann,home\nbo,home\nnull,home\n")
+    receipt = store.ingest(folder, wall=geosim.WallSettings(tcf_vendor=7))
+    assert (receipt.sources[0].repeated, receipt.accepted, receipt.dropped) == (True, 2, {"no_device": 1})
+    assert store.status().read == 0
+    with pytest.raises(geosim.GeosimError, match="another --tcf-vendor"):
+        store.ingest(folder)

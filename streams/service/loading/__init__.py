@@ -23,9 +23,10 @@ from geosim.streams.service.loading.planning import Planner, options_given
 from geosim.streams.service.loading.processes import read_in_processes
 from geosim.streams.service.loading.reading import Reading
 
-PROCESSES_FROM_BYTES = 32 << 20
+PROCESSES_FROM_BYTES = 64 << 20
 """Past so much in several files, other processes save more time than they take to start."""
 MOST_PROCESSES = 4
+_PACKED_SUFFIXES, _USUAL_PACKING = (".gz", ".zst", ".lz4", ".bz2", ".xz"), 5
 
 Progress = Callable[[str, float | None], None]
 """Takes the name of a file that is being loaded, and the share of the whole load that is done if that is known."""
@@ -51,9 +52,8 @@ async def load(
     done = 0
     while planner.waiting:
         first = len(loads)
-        sizes, count = planner.unknown_sizes(), min(cores(), MOST_PROCESSES)
-        is_large = len(sizes) > 1 and sum(sizes) > PROCESSES_FROM_BYTES and not is_piped
-        batches = read_in_processes(reading, unread(), count) if is_large and count > 1 else reading.batches(unread())
+        count = 1 if is_piped else _processes_for(planner.unknown_files())
+        batches = read_in_processes(reading, unread(), count) if count > 1 else reading.batches(unread())
         with closing(batches):
             for parts in batches:
                 await delivery.deliver(parts)
@@ -64,3 +64,8 @@ async def load(
             raise GeosimError(loads[-1].error)
         await delivery.complete(loads[first:])
     return receipt_of(loads)
+
+
+def _processes_for(files: Sequence[File]) -> int:
+    unpacked = sum((file.size or 0) * (_USUAL_PACKING if file.name.endswith(_PACKED_SUFFIXES) else 1) for file in files)
+    return min(cores(), MOST_PROCESSES, len(files)) if unpacked > PROCESSES_FROM_BYTES else 1

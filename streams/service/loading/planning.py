@@ -54,12 +54,12 @@ class Planner:
         self._sizes: dict[str, set[int]] = {}
         """Of this round's files, by opening."""
         self.waiting = list(inputs)
-        self._unknown_bytes = sum(self.unknown_sizes())
+        self._unknown_bytes = sum(file.size or 0 for file in self.unknown_files())
 
-    def unknown_sizes(self) -> list[int]:
-        """Of the waiting files that must at least be looked into."""
+    def unknown_files(self) -> list[File]:
+        """The waiting files that must at least be looked into."""
         files = (one for one in self.waiting if isinstance(one, File))
-        return [file.size or 0 for file in files if not self._sink.control.loads.find_stamp(self._stamp(file))]
+        return [file for file in files if not self._sink.control.loads.find_stamp(self._stamp(file))]
 
     def round(self) -> Iterator[FileLoad]:
         inputs, self.waiting, self._this_round = self.waiting, [], set()
@@ -86,8 +86,8 @@ class Planner:
             return FileLoad(file.name, LoadedFile(secrets.token_hex(16)), content, piped=True)
         stamp = self._stamp(file)
         known = self._sink.control.loads.find_stamp(stamp)
-        if known and known.file.is_complete and not self._changed(known):
-            return FileLoad(file.name, known.file, repeated=True)
+        if known and known.file.is_complete and not self._may_retry(known):
+            return self._again(FileLoad(file.name, known.file), known)
 
         found = fingerprint(content, self._sizes_of)
         content.load_bytes = self._unknown_bytes * found.size // (file.size or 1)  # If all unpack as this one does.
@@ -111,7 +111,7 @@ class Planner:
             self.waiting.append(content.file)
             start = Content(content.file, limit=earlier.size)
             return self._again(_whole(start, fingerprint(start), ""), known)
-        if self._changed(known) and _accepted_nothing(earlier):
+        if self._may_retry(known):
             return new
         # In a file of one line, events are numbered by position.
         was_one_line = b"\n" not in content.head[: earlier.size].rstrip() and b"\n" in content.head.rstrip()
@@ -124,7 +124,7 @@ class Planner:
         """The same content as before: it is passed over, finished, or tried with other options."""
         old, changed = known.file, self._changed(known)
         blocking = [name for name in changed if name not in RESTRICTIONS]
-        if changed and old.is_complete and _accepted_nothing(old):
+        if self._may_retry(known):
             new.record = msgspec.structs.replace(new.record, identity=old.identity, attempt=old.attempt + 1)
             return new
         # A load into a window stops before its first undated row, which is the first that --time bears on.
@@ -140,6 +140,12 @@ class Planner:
             return new
         notes = [f"It was loaded with another {option_name(name)}, and its rows stay as they are." for name in changed]
         return FileLoad(new.name, record, repeated=True, notes=notes)
+
+    def _may_retry(self, known: Recorded) -> bool:
+        """A file that gave nothing may be read afresh with other options."""
+        file = known.file
+        gave_nothing = file.is_complete and not file.start and not any(file.counts[: Verdict.ACCEPT + 1])
+        return gave_nothing and bool(self._changed(known))
 
     def _changed(self, known: Recorded) -> list[str]:
         before = _less_defaults(known.batch.options)
@@ -158,7 +164,3 @@ def _whole(content: Content, found: Fingerprint, stamp: str) -> FileLoad:
     record = LoadedFile(identities(found.digest, content.file)[0], found.size, found.opening, stamp=stamp)
     is_text = b"\0" not in content.head[:1000]
     return FileLoad(content.name, record, content, may_be_cut=is_text and not found.ends_with_line_break)
-
-
-def _accepted_nothing(file: LoadedFile) -> bool:
-    return not file.start and not any(file.counts[: Verdict.ACCEPT + 1])

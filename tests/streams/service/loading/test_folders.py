@@ -56,6 +56,7 @@ def test_a_file_that_is_moved_into_a_partition_is_still_loaded(store, logs):
 
 def test_temporary_files_and_markers_are_skipped(store, logs):
     skipped = ["a.csv.tmp", "a.csv.part", "a.csv._COPYING_", ".a.csv.crc", "_SUCCESS", "_temporary/0/a.csv", "a.csv~"]
+    skipped += ["README.md", "unload_manifest", "a.csv.metadata"]
     for number, name in enumerate([*skipped, "a.csv"]):
         save(logs / name, csv(rows(number, number + 1)))
     assert [source.name for source in store.ingest(logs).sources] == [str(logs / "a.csv")]

@@ -1,11 +1,13 @@
 import gzip
 import random
+import shutil
 from contextlib import suppress
 
 import pytest
 
 import geosim
 from geosim.streams.files import content, source
+from geosim.streams.files.fingerprint import fingerprint
 from geosim.streams.files.listing import list_files
 from geosim.streams.runners.embedded.engine import Engine
 from geosim.streams.runtime.clock import DAY_MS, now_ms
@@ -92,6 +94,24 @@ def test_an_interrupted_load_is_finished_whether_or_not_the_log_grew(store, logs
         (logs / "log").write_bytes(csv(rows(0, lines)))
     store.ingest(logs)
     assert counts(store) == (lines, {}, lines, lines)
+
+
+@pytest.mark.parametrize("rotation", ["replaced", "shortened"])
+def test_a_log_that_is_rotated_during_a_load_is_loaded_by_the_next(store, logs, monkeypatch, rotation):
+    def rotating(*arguments):
+        found = fingerprint(*arguments)
+        (shutil.move if rotation == "replaced" else shutil.copy)(logs / "log", logs / "log.1")
+        (logs / "log").write_bytes(csv(rows(100, 250 if rotation == "replaced" else 150)))
+        return found
+
+    (logs / "log").write_bytes(csv(rows(0, 100)))
+    with monkeypatch.context() as patch:
+        patch.setattr(content, "BLOCK_BYTES", 500)
+        patch.setattr(planning, "fingerprint", rotating)
+        with pytest.raises(geosim.GeosimError, match=f"it was {rotation} while"):
+            store.ingest(logs)
+    store.ingest(logs)
+    assert store.status().visits == store.status().devices == (250 if rotation == "replaced" else 150)
 
 
 def test_a_changed_range_file_holds_for_new_lines_and_blocks_nothing(store, logs):
