@@ -10,7 +10,7 @@ from pathlib import Path
 
 import geosim
 from benchmarks.bench import Bench, Figure, best_seconds, on_core, seconds, write_requests
-from geosim.streams.analysis.traffic import Traffic
+from geosim.streams.analysis.traffic import BID_STREAM, VENDOR, Traffic
 from geosim.streams.wall.keys.hashing import Secret
 from tests.broker import free_port
 from tests.cluster import until
@@ -93,9 +93,9 @@ def _web_timings(
 
 
 def _matcher(bench: Bench) -> Figure:
-    traffic = Traffic(bench.sized(200_000), seed=bench.traffic_seed)
+    traffic = Traffic(bench.sized(200_000), seed=bench.traffic_seed, mix=BID_STREAM, consent=0.53)
     with bench.cluster() as cluster:
-        worker = bench.start(cluster)
+        worker = bench.start(cluster, "--tcf-vendor", VENDOR)
         cluster.settled()
         requests = [request for batch in itertools.islice(traffic.batches(), 10) for request in batch.requests()]
         cluster.publish("requests", requests)
@@ -103,7 +103,8 @@ def _matcher(bench: Bench) -> Figure:
         worker.client.seed("c", traffic.device_ids(bench.sized(20_000)))
         cluster.settled()
         worker.stop()
-        with geosim.Matcher(cluster.broker, Secret(SECRET).device_secret.hex(), prefix=cluster.prefix) as matcher:
+        device_secret = Secret(SECRET).device_secret.hex()
+        with geosim.Matcher(cluster.broker, device_secret, prefix=cluster.prefix, tcf_vendor=VENDOR) as matcher:
             members = [request for request in requests if matcher.match(request)]
             with on_core(bench.core):
                 time.sleep(1)
@@ -112,7 +113,7 @@ def _matcher(bench: Bench) -> Figure:
                     for some in (requests, members)
                 ]
     text = f"{costs[0] * 1e6:.1f} / {costs[1] * 1e6:.1f} µs"
-    return Figure("`Matcher.match` on a raw request: any / a member's", text, "5 µs", max(costs) < 5e-6)
+    return Figure("`Matcher.match` on a raw request of the mix: any / a member's", text, "5 µs", max(costs) < 5e-6)
 
 
 def _text(took: float) -> str:

@@ -7,21 +7,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, Self
 
-import msgspec
-
 from geosim.streams.bidder.members import Members
+from geosim.streams.bidder.requests import RequestReader
 from geosim.streams.runners.kafka.adapter.connection import Access
 from geosim.streams.runners.kafka.topics import Topics
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.keys.hashing import Hasher, parse_secret
-from geosim.streams.wall.reading.consent_strings import consent_strings
-from geosim.streams.wall.reading.layers import unwrap
-from geosim.streams.wall.reading.openrtb import Request
-from geosim.streams.wall.reading.request_ids import device_id as request_device_id
-from geosim.streams.wall.reading.signals import is_permitted
 from geosim.streams.wall.rules.ids import canonical_device
-
-_decode = msgspec.json.Decoder(Request).decode
 
 
 class Matcher:
@@ -34,9 +26,8 @@ class Matcher:
     def __init__(
         self, broker: str, device_secret: str, *, prefix: str = "geosim", tcf_vendor: int | None = None, **access: Any
     ) -> None:
-        self._key = Hasher(parse_secret(device_secret)).key_bytes
-        self._consent_strings = consent_strings(tcf_vendor)
-        self._consent_strings.compile()
+        self._key = Hasher(parse_secret(device_secret)).key_of_utf8
+        self._requests = RequestReader(tcf_vendor)
         ready: Future[None] = Future()
         self._members = Members(Access(broker, **access), Topics(prefix).audience, lambda: ready.set_result(None))
         self._loop = asyncio.new_event_loop()
@@ -47,19 +38,13 @@ class Matcher:
 
     def match(self, request: bytes, exchange: str = "") -> list[str]:
         """The campaigns of an OpenRTB request's device. There are none if it is malformed or carries a refusal."""
-        try:
-            event = unwrap(_decode(request))
-        except (ValueError, RecursionError):
-            return []
-        if not (canonical := request_device_id(event, event.exchange or exchange)):
-            return []
-        campaigns = self._campaigns(canonical)
-        return campaigns if campaigns and is_permitted(event, self._consent_strings) else []
+        canonical = self._requests.permitted_device(request, exchange)
+        return [] if canonical is None else self._campaigns(canonical)
 
     def match_id(self, device_id: str) -> list[str]:
         """The same for a bidder that has parsed the request, and has checked its privacy signals, itself."""
         canonical = canonical_device(device_id)
-        return [] if canonical is None else self._campaigns(canonical)
+        return [] if canonical is None else self._campaigns(canonical.encode())
 
     def __len__(self) -> int:
         return len(self._members.leases)
@@ -75,7 +60,7 @@ class Matcher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _campaigns(self, canonical: str) -> list[str]:
+    def _campaigns(self, canonical: bytes | bytearray) -> list[str]:
         if failure := self._members.failure:
             raise GeosimError(f"The matcher no longer follows the audience: {failure}") from failure
         if (leases := self._members.leases.get(self._key(canonical))) is None:

@@ -133,7 +133,7 @@ class Source:
             if sum(map(len, waiting)) >= BATCH_EVENTS and judged.offset[0] > waiting[-1].offset[-1]:
                 yield joined(waiting)
                 waiting = []
-            waiting.append(wall.seal(judged))
+            waiting.append(wall.to_sightings(judged))
         if waiting:
             yield joined(waiting)
 

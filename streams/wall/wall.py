@@ -48,24 +48,28 @@ class Wall:
 
     def records(self, batches: Iterable[Records], exchange: str = "") -> Sightings:
         """`exchange` is the sender of events that name none, in themselves or in a header."""
-        parts = [self._sealed(records, exchange) for records in batches] or [self._sealed(Records.of([], 0, 0), "")]
+        parts = [self._sightings_of(records, exchange) for records in batches] or [
+            self._sightings_of(Records.of([], 0, 0), "")
+        ]
         return joined(parts) if len(parts) > 1 else parts[0]
 
-    def _sealed(self, records: Records, exchange: str) -> Sightings:
+    def _sightings_of(self, records: Records, exchange: str) -> Sightings:
         values, offset, arrival, sender = records
         if decoder := self._decoder:
             texts = [decoder(value) if 0 < len(value) <= limits.RECORD_BYTES else b"" for value in values.encoded()]
             values = Texts.of_bytes(texts)
         sender = sender.otherwise(Coded.same(exchange, len(offset)))
-        return self.seal(self._reader.judged(Records(values, offset, arrival, sender), arrival.astype(np.float64)))
+        return self.to_sightings(
+            self._reader.judged(Records(values, offset, arrival, sender), arrival.astype(np.float64))
+        )
 
-    def seal(self, judged: Judged) -> Sightings:
+    def to_sightings(self, judged: Judged) -> Sightings:
         """Swaps raw ids and locations for keys."""
         accepted = judged.verdict == Verdict.ACCEPT.value
         named = accepted | judged.refusal
         device, location = np.zeros((2, len(accepted)), np.uint64)
         device[named] = self._secret.devices.keys(judged.device[named])
-        location[accepted] = self._keyed(judged.location[accepted])
+        location[accepted] = self._location_keys(judged.location[accepted])
         publisher = keys_of_column(self._secret, judged.publisher) * accepted
         return Sightings(
             judged.offset,
@@ -93,9 +97,9 @@ class Wall:
         if len(unusable := verdict.nonzero()[0]):
             reason = Verdict(verdict[unusable[0]]).label
             raise GeosimError(f"Place number {unusable[0] + 1} is never stored: its events are dropped as {reason}.")
-        return self._keyed(location)
+        return self._location_keys(location)
 
-    def _keyed(self, locations: Texts) -> Keys:
+    def _location_keys(self, locations: Texts) -> Keys:
         return self._secret.locations.keys(locations) & self._location_mask
 
 

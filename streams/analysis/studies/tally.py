@@ -9,10 +9,11 @@ import numpy as np
 from geosim.scoring.arrays import Column, Ints, Keys, Mask, groups
 from geosim.scoring.studies import coordinates
 from geosim.scoring.visits import Visits
-from geosim.streams.analysis.studies.carried import Carried, carried
+from geosim.streams.analysis.studies.reported_fields import ReportedFields, reported_fields
 from geosim.streams.files.source import Source
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.runtime.clock import now_ms
+from geosim.streams.wall.columns.positions import FROM_ADDRESS
 from geosim.streams.wall.columns.values import Memo, is_null, number, numbers, per_value
 from geosim.streams.wall.rules.ids import NAMESPACES
 from geosim.streams.wall.rules.places import on_earth
@@ -32,7 +33,6 @@ _SYSTEMS = {
     "Chrome OS": ("chrome",),
     "TV systems": ("tvos", "roku", "tizen", "webos", "fire"),
 }
-_FROM_IP = 2
 _PLAUSIBLE = coordinates.QUALITIES.index("plausible")
 
 
@@ -53,25 +53,25 @@ class Tally:
         if not judged:
             return
         line, exchange, device = map(np.concatenate, zip(*judged, strict=True))
-        for block in carried(source):
+        for block in reported_fields(source):
             starts, sizes = groups(block.lines)
             event = line.searchsorted(block.lines) + np.arange(len(block.lines)) - starts.repeat(sizes)
             event = event.clip(max=len(line) - 1)
-            self._carried(block, exchange[event], device[event] * (line[event] == block.lines))
+            self._count_fields(block, exchange[event], device[event] * (line[event] == block.lines))
 
     def _judged(self, judged: Judged) -> tuple[Ints, Ints, Keys]:
         """Each event's line, exchange and, if it was accepted, device."""
-        sealed = self._wall.seal(judged)
-        exchange = per_value(self.exchanges.__getitem__, sealed.exchanges, np.int64)[sealed.exchange]
-        self._count_each("verdict", ["accept", *(v.label for v in list(Verdict)[1:])], sealed.verdict, exchange)
+        sightings = self._wall.to_sightings(judged)
+        exchange = per_value(self.exchanges.__getitem__, sightings.exchanges, np.int64)[sightings.exchange]
+        self._count_each("verdict", ["accept", *(v.label for v in list(Verdict)[1:])], sightings.verdict, exchange)
         self._count("field", "device_id", exchange[judged.device.given])
         self._count("field", "publisher", exchange[judged.publisher.given])
-        accepted = sealed.verdict == Verdict.ACCEPT
+        accepted = sightings.verdict == Verdict.ACCEPT
         is_ifa = per_value(lambda text: not text.startswith(NAMESPACES), judged.device[accepted].tolist(), np.int32)
-        self.devices.append(_rows(sealed.device[accepted], exchange[accepted].astype(np.uint64), is_ifa))
-        return sealed.offset, exchange, sealed.device * accepted
+        self.devices.append(_rows(sightings.device[accepted], exchange[accepted].astype(np.uint64), is_ifa))
+        return sightings.offset, exchange, sightings.device * accepted
 
-    def _carried(self, block: Carried, exchange: Ints, device: Keys) -> None:
+    def _count_fields(self, block: ReportedFields, exchange: Ints, device: Keys) -> None:
         absent = [None] * len(exchange)
         there = {field: ~np.fromiter(map(is_null, values), np.bool_) for field, values in block.values.items()}
         located: Mask = there.pop("lat", np.zeros(len(exchange), np.bool_)) & there.pop("lon", False)
@@ -86,7 +86,7 @@ class Tally:
 
         lat, lon, source = (numbers(block.values.get(field, absent))[located] for field in ("lat", "lon", "geo_source"))
         exchange, device = exchange[located], device[located]
-        quality = coordinates.qualities(lat, lon, source == _FROM_IP)
+        quality = coordinates.qualities(lat, lon, source == FROM_ADDRESS)
         self._count_each("coordinates", coordinates.QUALITIES, quality, exchange)
         shown = (device != 0) & on_earth(lat, lon)
         tag = ((exchange + 1) * (quality == _PLAUSIBLE)).astype(np.int32)

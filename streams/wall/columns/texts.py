@@ -64,12 +64,6 @@ class Texts:
     def given(self) -> Mask:
         return self.size > 0
 
-    def is_stripped(self) -> Mask:
-        """Which texts start and end with a visible ASCII character. None may be empty."""
-        first, last = self.data[self.start], self.data[self.start + self.size - 1]
-        stripped: Mask = (np.minimum(first, last) > ord(" ")) & (np.maximum(first, last) <= ord("~"))
-        return stripped
-
     def replaced(self, rows: Ints | Mask, texts: "Texts") -> "Texts":
         if not len(texts):
             return self

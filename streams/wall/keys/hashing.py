@@ -34,7 +34,10 @@ class Hasher:
 
     def key_bytes(self, value: str) -> bytes:
         """One key, with no array around it."""
-        return self._encrypt(mmh3.mmh3_x64_128_digest(value.encode()))[:8]
+        return self.key_of_utf8(value.encode())
+
+    def key_of_utf8(self, value: bytes | bytearray) -> bytes:
+        return self._encrypt(mmh3.mmh3_x64_128_digest(value))[:8]
 
     def keys(self, values: Iterable[str] | Texts) -> NDArray[np.uint64]:
         return keys_of(self.blocks(values))

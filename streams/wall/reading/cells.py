@@ -89,22 +89,26 @@ class CellScanner:
         if len(fields) >= syntax.MOST_FIELDS:
             raise ValueError("too many fields")
         columns = [field.path for field in fields if field.is_column]
-        self._columns = {path: number for number, path in enumerate(columns)}
-        self._plan = _plan(fields, self._columns)
+        self.columns = {path: number for number, path in enumerate(columns)}
+        self._plan = _plan(fields, self.columns)
         self._by_shape = by_shape
         self._slots = syntax.slots_of(self._plan)
         self._buffers = scanning.Buffers.empty()
         self.code_table = scanning.CodeTable.empty()
 
+    @property
+    def tables(self) -> tuple[Ints, NDArray[np.int8], scanning.CodeTable, scanning.Buffers]:
+        """The first arguments of `scanning.scan`."""
+        return self._plan, self._slots, self.code_table, self._buffers
+
     def scan(self, records: Texts) -> tuple[Ints, Cells]:
         """Each record's code, which is NO_CODE if it was given up, and the cells of all."""
         codes = np.empty(len(records), np.int64)
-        cells = np.zeros((len(self._columns), len(records)), np.int64)
+        cells = np.zeros((len(self.columns), len(records)), np.int64)
         out = np.empty(records.size.sum() + LANES, np.uint8)
         spans = np.ascontiguousarray(records.start), np.ascontiguousarray(records.size)
-        tables = self._plan, self._slots, self.code_table, self._buffers
-        used = scanning.scan(*tables, self._by_shape, records.data, *spans, codes, cells, out)
-        return codes, Cells(self._columns, cells, out[: used + LANES])
+        used = scanning.scan(*self.tables, self._by_shape, records.data, *spans, codes, cells, out)
+        return codes, Cells(self.columns, cells, out[: used + LANES])
 
 
 def _plan(fields: Sequence[Field], columns: dict[str, int]) -> Ints:

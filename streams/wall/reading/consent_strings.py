@@ -7,14 +7,13 @@ import numpy as np
 
 from geosim.scoring.arrays import Ints
 from geosim.streams.wall.columns.texts import Texts
-from geosim.streams.wall.columns.values import NULLS, is_null
+from geosim.streams.wall.columns.values import is_null
 from geosim.streams.wall.rules import limits
 from geosim.streams.wall.rules.consent import findings, gpp, tcf
 from geosim.streams.wall.rules.privacy import digits_of
 
 COMPILED_FROM = 4_000
 """Plain Python reads so many distinct strings in about the time that the machine code takes to load."""
-_LONGEST_NULL = max(map(len, NULLS))
 
 
 class ConsentStrings:
@@ -48,8 +47,7 @@ class ConsentStrings:
             data = given.data.view()
             data.flags.writeable = False  # numba would compile once more for a writeable array.
             found[rows] = self._read_spans(data, given.start, given.size, is_gpp, self._vendor, beside[rows])
-            # `read` has the last word on what may be a word for null, padded with spaces, or too long.
-            rows = rows[(given.size <= _LONGEST_NULL) | (given.size > limits.PRIVACY_CHARS) | ~given.is_stripped()]
+            rows = rows[found[rows] < 0]  # The machine code leaves unusual strings to `read`.
         others = zip(texts[rows].tolist(), beside[rows].tolist(), strict=True)
         found[rows] = [self.read(text, is_gpp, listed) for text, listed in others]
         return found

@@ -38,7 +38,7 @@ class JsonDecoder:
 
     def decode(self, records: Sequence[bytes]) -> Decoded:
         screened = list(records)
-        for at in framing.suspects(records):
+        for at in framing.maybe_over_a_limit(records):
             screened[at] = b""
         decoded, _ = attempt(map(self._request, screened), _ERRORS, _UNREAD)
         events: list[Event] = []
@@ -61,6 +61,11 @@ class JsonDecoder:
                 events.append(event)
         events += decoded[done:]
         return Decoded(events, np.repeat(np.arange(len(records)), sizes), others)
+
+    def objects(self, record: bytes) -> list[dict[str, Any]]:
+        """An object with no schema for each event that `decode` finds in a record. One that is no object is empty."""
+        found, _ = attempt(map(_object, (text.decode(errors="replace") for text in framing.split(record))), _ERRORS, {})
+        return [event for one in found for event in self._named.split(one)]
 
     def _events(self, text: bytes, request: Request | None) -> list[Event]:
         """One event, unless the text is an envelope around a list of them."""

@@ -52,15 +52,15 @@ def is_json_lines(text: bytes) -> bool:
     return not re.match(rb"\s*[\[{]\s*\n", text) and bool(_OBJECT_LINE.search(text))
 
 
-def suspects(records: Sequence[bytes]) -> list[int]:
+def maybe_over_a_limit(records: Sequence[bytes]) -> list[int]:
     """The records that may be over a limit: long ones, and those with brackets enough to nest too deep."""
     if max(map(len, records), default=0) <= 2 * limits.NESTING:
         return []
     sizes = np.fromiter(map(len, records), np.int64, len(records))
     found: list[int] = np.flatnonzero(sizes > limits.EVENT_BYTES).tolist()
-    roomy = np.flatnonzero((sizes > 2 * limits.NESTING) & (sizes <= limits.EVENT_BYTES))
-    for start in range(0, len(roomy), 32):  # small groups stay in the processor's cache
-        group = roomy[start : start + 32]
+    long_enough = np.flatnonzero((sizes > 2 * limits.NESTING) & (sizes <= limits.EVENT_BYTES))
+    for start in range(0, len(long_enough), 32):  # small groups stay in the processor's cache
+        group = long_enough[start : start + 32]
         opens = np.flatnonzero(_opening(b"".join([records[at] for at in group.tolist()])))
         counts = np.diff(np.searchsorted(opens, np.cumsum(sizes[group])), prepend=0)
         found += group[counts > limits.NESTING].tolist()

@@ -16,7 +16,7 @@ from geosim.streams.wall.reading.flat import Columns, columns_of, flat_events, t
 from geosim.streams.wall.reading.naming.events import NamedEvents
 from geosim.streams.wall.reading.naming.names import Naming
 from geosim.streams.wall.reading.openrtb import Request
-from geosim.streams.wall.reading.requests import collected
+from geosim.streams.wall.reading.requests import as_columns
 from geosim.streams.wall.rules.times import Times
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
@@ -110,7 +110,7 @@ class Reader:
         flat: list[Any] = list(compress(found, is_flat)) if others else []
         if not flat or len(flat) < len(found):
             requests: list[Any] = [event or _BLANK for event in compress(found, ~is_flat)] if others else found
-            events = collected(requests, self._rules).events(self._times, sender[~is_flat])
+            events = as_columns(requests, self._rules).events(self._times, sender[~is_flat])
             events.malformed = malformed[~is_flat]
             yield events, position[~is_flat]
         if flat:

@@ -24,7 +24,7 @@ _eids = msgspec.json.Decoder(list[Eid]).decode
 def device_id(request: Request, exchange: object) -> str | None:
     """The first usable id in canonical form: "" if there is none, and None if the IFA was zeroed to refuse one."""
     device, user = request.device or NO_DEVICE, request.user
-    is_lasting = not is_fleeting(device)
+    is_lasting = device.ext is None or not is_fleeting(device)
     if device.ifa:
         if is_lasting and (found := ids.ifa_id(device.ifa)):
             return found

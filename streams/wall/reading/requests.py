@@ -32,7 +32,7 @@ class Requests:
     cookies: Cookies | None = None
     ip: Texts
     ipv6: Texts
-    stamps: Collection[Scalar]
+    timestamps: Collection[Scalar]
     packed_flags: Ints
     findings: Ints
     """Of the privacy signals."""
@@ -52,7 +52,7 @@ class Requests:
             malformed=np.zeros(len(device), bool),
             permission=privacy.permissions(self.findings | BARRED * is_withheld),
             device=device,
-            time=times.column(self.stamps),
+            time=times.column(self.timestamps),
             ip=self.ip,
             ipv6=self.ipv6,
             positions=geos.positions if geos else None,
@@ -79,14 +79,14 @@ class Requests:
         return device.replaced(rows, Texts.of([one or "" for one in found])), is_withheld
 
 
-def collected(requests: list[Request], rules: Rules) -> Requests:
+def as_columns(requests: list[Request], rules: Rules) -> Requests:
     given = [request.device or NO_DEVICE for request in requests]
     strings = consent_strings(rules.settings.tcf_vendor)
     return Requests(
         ifa=Texts.of(["" if is_fleeting(device) else device.ifa or "" for device in given]),
         ip=Texts.of([device.ip or "" for device in given]),
         ipv6=Texts.of([device.ipv6 or "" for device in given]),
-        stamps=[request.ts for request in requests],
+        timestamps=[request.ts for request in requests],
         packed_flags=per_value(packed_flags, list(map(flag_fields, requests, given)), np.int64),
         findings=np.array([request_findings(request, strings) for request in requests], np.int64),
         exchange=Coded.of([request.exchange for request in requests]),

@@ -7,7 +7,8 @@ the rules see just one request of each code. So such a field can be added to `op
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, get_args
+from functools import cache
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -24,10 +25,11 @@ from geosim.streams.wall.reading.layers import WRAPPERS, layers_of, unwrap
 from geosim.streams.wall.reading.openrtb import LocatedRequest, Request
 from geosim.streams.wall.reading.publishers import request_publisher
 from geosim.streams.wall.reading.requests import Requests
-from geosim.streams.wall.reading.signals import STRINGS, findings_without_strings
+from geosim.streams.wall.reading.signals import findings_without_strings
 
 _DEVICE_MARKS = ("device.ifa", "device.ip", "device.ipv6")
-_CONSENT_STRINGS = ("user.consent", "user.ext.consent", "regs.gpp", "regs.ext.gpp")
+_CONSENT_STRINGS = {"user.consent": False, "user.ext.consent": False, "regs.gpp": True, "regs.ext.gpp": True}
+"""Each with whether it is a GPP string."""
 _TEXTS = (*_DEVICE_MARKS, *_CONSENT_STRINGS, "device.ext.ifv", "app.bundle", "site.domain")
 """Columns that must be plain strings."""
 _HASHED_IDS, _EIDS = ("device.dpidsha1", "device.dpidmd5"), ("user.eids", "user.ext.eids")
@@ -41,11 +43,21 @@ _NOT_SEEN, _FOR_DECODER = -1, -2
 _decode = msgspec.json.Decoder(Request).decode
 
 
+class CodeFacts(NamedTuple):
+    """What all requests of one code have in common."""
+
+    packed_flags: int
+    findings: int
+    """Of all signals but the consent strings."""
+    exchange: object
+    country: object
+
+
 class Scanner:
     def __init__(self, vendor: int | None, coordinates: bool = False) -> None:
         self._strings = consent_strings(vendor)
         self._coordinates = coordinates
-        self._scanner = CellScanner(list(_fields(LocatedRequest if coordinates else Request, "")))
+        self._scanner = CellScanner(request_fields(coordinates))
         self._forget_codes()
         self.read(Texts.of([]))
 
@@ -80,7 +92,7 @@ class Scanner:
             cookies=None if ifa.given.all() else _cookies(cells),
             ip=cells.strings("device.ip"),
             ipv6=cells.strings("device.ipv6"),
-            stamps=cells.values("ts"),
+            timestamps=cells.values("ts"),
             packed_flags=self._packed_flags[codes],
             findings=self._with_consent_strings(self._findings[codes], cells),
             exchange=Coded(codes, self._exchanges).trimmed(),
@@ -99,25 +111,31 @@ class Scanner:
         distinct, first = np.unique(codes[new], return_index=True)
         for code, text in zip(distinct.tolist(), records[new[first]].encoded(), strict=True):
             with suppress(ValueError):
-                self._learn(code, _request(text))
-
-    def _learn(self, code: int, request: Request) -> None:
-        device = request.device
-        if device is None or request_ids.is_fleeting(device):
-            self._packed_flags[code] = _FOR_DECODER
-            return
-        self._packed_flags[code] = requests.packed_flags(requests.flag_fields(request, device))
-        for layer in layers_of(request):
-            self._findings[code] |= findings_without_strings(layer)
-        self._exchanges[code] = request.exchange
-        self._countries[code] = device.geo and device.geo.country
+                facts = facts_of_code(text) or CodeFacts(_FOR_DECODER, 0, None, None)
+                self._packed_flags[code], self._findings[code], self._exchanges[code], self._countries[code] = facts
 
     def _with_consent_strings(self, beside: Ints, cells: Cells) -> Ints:
         findings = beside.copy()
         for path in filter(cells.has_any, _CONSENT_STRINGS):
-            is_gpp = STRINGS[path.rpartition(".")[2]]
-            findings |= self._strings.read_column(cells.strings(path), is_gpp, beside)
+            findings |= self._strings.read_column(cells.strings(path), _CONSENT_STRINGS[path], beside)
         return findings
+
+
+def facts_of_code(text: bytes) -> CodeFacts | None:
+    """From one of its requests. None if they are all left to the decoder, and ValueError if this one is malformed."""
+    request = _request(text)
+    if (device := request.device) is None or request_ids.is_fleeting(device):
+        return None
+    findings = 0
+    for layer in layers_of(request):
+        findings |= findings_without_strings(layer)
+    flags = requests.packed_flags(requests.flag_fields(request, device))
+    return CodeFacts(flags, findings, request.exchange, device.geo and device.geo.country)
+
+
+@cache
+def request_fields(coordinates: bool) -> tuple[Field, ...]:
+    return tuple(_fields(LocatedRequest if coordinates else Request, ""))
 
 
 def _request(text: bytes) -> Request:

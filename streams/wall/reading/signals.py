@@ -17,15 +17,10 @@ from geosim.streams.wall.reading.layers import layers_of
 from geosim.streams.wall.reading.openrtb import Request
 from geosim.streams.wall.rules import ids
 from geosim.streams.wall.rules.consent import findings
-from geosim.streams.wall.rules.privacy import SIGNALS, Permission, permission, read_signal
+from geosim.streams.wall.rules.privacy import SIGNALS, read_signal
 
 STRINGS = {"consent": False, "gpp": True}
 """The signals that `ConsentStrings` reads, each with whether it is a GPP string."""
-
-
-def is_permitted(request: Request, strings: ConsentStrings) -> bool:
-    """Whether an unwrapped request may be used at all."""
-    return permission(request_findings(request, strings)) < Permission.NONE
 
 
 def request_findings(request: Request, strings: ConsentStrings) -> int:

@@ -18,13 +18,13 @@ _CLASSES = np.zeros(256, np.uint8)
 for _signs, _class in (string.digits, _DIGIT), (string.ascii_letters, _LETTER), ("_-", _JOINER):
     _CLASSES[list(_signs.encode())] = _class
 
-_VISIBLE = np.array([byte if ord("!") <= byte <= ord("~") else 0 for byte in range(256)], np.uint8)
-_VISIBLE_BUT_COLON = _VISIBLE * (np.arange(256) != ord(":"))
-_USUAL_FIRST_TWO = np.tile(_CLASSES & (_DIGIT | _LETTER) != 0, (256, 1))
+VISIBLE = np.array([byte if ord("!") <= byte <= ord("~") else 0 for byte in range(256)], np.uint8)
+_VISIBLE_BUT_COLON = VISIBLE * (np.arange(256) != ord(":"))
+USUAL_FIRST_TWO = np.tile(_CLASSES & (_DIGIT | _LETTER) != 0, (256, 1))
 """By a text's second byte and its first."""
-_USUAL_FIRST_TWO[list(b".,")] = False  # As in 1.2E+18.
-_USUAL_FIRST_TWO[list(b"0-{}\0"), ord("0")] = False
-_STARTS_OF_NO_IDS = np.unique(Texts.of(sorted(NO_IDS)).folded_starts())
+USUAL_FIRST_TWO[list(b".,")] = False  # As in 1.2E+18.
+USUAL_FIRST_TWO[list(b"0-{}\0"), ord("0")] = False
+STARTS_OF_NO_IDS = np.unique(Texts.of(sorted(NO_IDS)).folded_starts())
 
 
 def devices(texts: Texts, rule: Callable[[str], str | None] = canonical_device) -> Texts:
@@ -43,13 +43,13 @@ def devices(texts: Texts, rule: Callable[[str], str | None] = canonical_device) 
 
 def are_usual_ids(texts: Texts) -> Mask:
     """Which texts `ids.opaque` and `ids.cookie_id` surely keep as they are. Others may be kept too."""
-    return texts.translated(_VISIBLE).given & start_as_ids(texts)
+    return texts.translated(VISIBLE).given & start_as_ids(texts)
 
 
 def start_as_ids(texts: Texts) -> Mask:
     """Which texts start unlike any macro, word such as `null`, run of zeros or rounded number."""
     first, second = texts.padded(2).T
-    usual: Mask = _USUAL_FIRST_TWO[second, first] & ~among(texts.folded_starts(), _STARTS_OF_NO_IDS)
+    usual: Mask = USUAL_FIRST_TWO[second, first] & ~among(texts.folded_starts(), STARTS_OF_NO_IDS)
     return usual
 
 

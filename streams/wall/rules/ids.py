@@ -18,6 +18,7 @@ _JUNK = re.compile(
 )
 _UNPRINTABLE = re.compile("[\x00-\x08\ud800-\udfff\ufffd]")
 _UUID = re.compile(r"\{?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})\}?")
+_USUAL_UUID = re.compile(r"(?!0{8})[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
 NAMESPACES = ("dpidsha1:", "dpidmd5:", "buyeruid:", "userid:")
 _HASHES = {"dpidsha1": ("sha1", re.compile("[0-9a-f]{40}")), "dpidmd5": ("md5", re.compile("[0-9a-f]{32}"))}
 
@@ -66,6 +67,8 @@ def opaque(text: str) -> str | None:
 
 def ifa_id(text: str) -> str | None:
     """An IFA is spelled as a flat id is, but zeros of any length are none, nor can it claim a namespace."""
+    if _USUAL_UUID.fullmatch(lower := text.lower()):
+        return lower
     device = None if is_zeroed(text) else canonical_device(text)
     return None if device is None or device.startswith(NAMESPACES) else device
 

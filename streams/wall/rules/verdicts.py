@@ -17,7 +17,8 @@ from geosim.streams.wall.columns.events import CELLULAR, IMPOSSIBLE, Area, Event
 from geosim.streams.wall.columns.positions import FROM_ADDRESS
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.columns.values import UNREADABLE, Numbers
-from geosim.streams.wall.rules import addresses, cities, limits, places, visits
+from geosim.streams.wall.rules import addresses, cities, limits, places
+from geosim.streams.wall.rules.locations import Locations
 from geosim.streams.wall.rules.privacy import Permission
 
 FUTURE_MS = 600_000
@@ -63,7 +64,7 @@ class Rules:
         self.reads_coordinates = settings.location == "cell" or settings.cities or has_areas
 
     def unread(self, given: Collection[str]) -> Collection[str]:
-        """Which fields of a table with these can be left alone."""
+        """The fields that need not be read from a table that has the `given` ones."""
         return () if self.settings.cities else ("city", "state")
 
     def named_city(self, area: Area) -> int:
@@ -83,11 +84,11 @@ class Rules:
             excluded |= ~exchange.each(self._allowed.__contains__, bool)
         if events.connection is not None:
             malformed |= events.connection == IMPOSSIBLE
-        known = events.device.given
+        has_device = events.device.given
         reasons: dict[Verdict, Any] = {
             Verdict.MALFORMED: malformed,
             Verdict.OPT_OUT: (events.permission >= Permission.NONE.value) | (located == Verdict.OPT_OUT.value),
-            Verdict.NO_DEVICE: ~known,
+            Verdict.NO_DEVICE: ~has_device,
             Verdict.NO_LOCATION: located == Verdict.NO_LOCATION.value,
             Verdict.CELLULAR: events.connection == CELLULAR,
             Verdict.UNROUTABLE_IP: located == Verdict.UNROUTABLE_IP.value,
@@ -97,10 +98,10 @@ class Rules:
             Verdict.FUTURE: time > arrival + FUTURE_MS,
         }
         verdict = np.zeros(len(time), np.uint8)
-        for reason in reversed(reasons):
+        for reason in reversed(reasons):  # The first that applies is written last.
             verdict[reasons[reason]] = reason.value
         accepted = verdict == Verdict.ACCEPT.value
-        refusal = (events.permission == Permission.OPTED_OUT.value) & known & ~malformed
+        refusal = (events.permission == Permission.OPTED_OUT.value) & has_device & ~malformed
         # A refusal reaches no further than its arrival, so a wrong date cannot bar later consent.
         when = np.where(refusal, np.fmin(time, arrival), np.where(accepted, time, np.nan))
         slot = np.where(when > 0, np.minimum(when / SLOT_MS, 2**31 - 1), UNDATED).astype(np.int32)
@@ -127,33 +128,8 @@ class Rules:
 
     def locate(self, events: Events) -> tuple[Texts, NDArray[np.uint8]]:
         """Each event's location, and the verdict on that alone."""
-        rows = len(events.time)
-        location, verdict = Texts.blank(rows), np.full(rows, Verdict.NO_LOCATION, np.uint8)
-        by_cell = self.settings.location == "cell"
-        if not by_cell:
-            if events.ip is not None:
-                location, verdict = addresses.locate(events.ip, self._ranges)
-            if events.ipv6 is not None and len(open_ := np.flatnonzero(events.ipv6.given & _useless(verdict))):
-                second, its_verdict = addresses.locate(events.ipv6[open_], self._ranges)
-                better = ~_useless(its_verdict) | (verdict[open_] == Verdict.NO_LOCATION.value)
-                location, verdict[open_[better]] = location.replaced(open_[better], second[better]), its_verdict[better]
-            if events.truncated is not None:
-                verdict[events.truncated & ~_useless(verdict)] = Verdict.TRUNCATED_IP
-        if events.place is not None:
-            placed = _useless(verdict) & events.place.given
-            location, verdict[placed] = location.replaced(placed, events.place[placed]), Verdict.ACCEPT
-        if events.positions is not None and (by_cell or events.flat):
-            lat, lon = events.positions.lat, events.positions.lon
-            unlocated = verdict == Verdict.NO_LOCATION.value
-            wanted = (unlocated | by_cell) & visits.tell_the_cell(events.positions, self.settings.cell_resolution)
-            verdict[wanted & ((lat == UNREADABLE) | (lon == UNREADABLE))] = Verdict.MALFORMED
-            wanted &= places.on_earth(lat, lon)
-            refused = events.permission == Permission.NO_PRECISE_LOCATION.value
-            verdict[wanted & refused & unlocated] = Verdict.OPT_OUT
-            if (usable := wanted & ~refused).any():
-                cells = Texts.of(places.cells(lat[usable], lon[usable], self.settings.cell_resolution))
-                location, verdict[usable] = location.replaced(usable, cells), Verdict.ACCEPT
-        return location, verdict
+        found = Locations(events, self.settings, self._ranges)
+        return found.texts, found.verdict
 
     def _excluded(self, events: Events, location: Texts) -> Mask:
         excluded = np.zeros(len(location), bool)
@@ -171,10 +147,6 @@ class Rules:
                 usable = places.on_earth(lat, lon) & (events.positions.source != FROM_ADDRESS)
                 excluded[usable] |= self._sensitive.cover(lat[usable], lon[usable])
         return excluded
-
-
-def _useless(verdict: NDArray[np.uint8]) -> Mask:
-    return (verdict >= Verdict.NO_LOCATION.value) & (verdict <= Verdict.TRUNCATED_IP.value)
 
 
 def is_name(name: str) -> bool:

@@ -1,13 +1,9 @@
 import json
 
-import msgspec
 import pytest
 
 from geosim.scoring.slots import SLOT_MS
-from geosim.streams.wall.reading.consent_strings import consent_strings
-from geosim.streams.wall.reading.layers import unwrap
-from geosim.streams.wall.reading.openrtb import Request
-from geosim.streams.wall.reading.signals import is_permitted
+from geosim.streams.bidder.requests import RequestReader
 
 GRANTS = "CQlLSIAQlLSIAEsABBENCMFgAP_AAAAAAAYgGEwAQGEgAAAA.IGEwAQGEgAAA"
 """But not precise location."""
@@ -156,9 +152,9 @@ def test_a_signal_in_any_layer_holds_for_the_wall_and_for_a_bidder(gate, part, v
     assert gate.verdicts(*events) == gate.verdicts(events) == [verdict] * len(events)
     assert sightings.refusal.tolist() == [retracts] * len(events)
     assert set(sightings.device.tolist()) == {gate.device_key(gate.ifa) * (retracts or verdict == "accept")}
-    for event in events[:5]:
-        request = unwrap(msgspec.json.decode(json.dumps(event), type=Request))
-        assert is_permitted(request, consent_strings(777)) == (verdict == "accept")
+    bidder, expected = RequestReader(777), gate.ifa.encode() if verdict == "accept" else None
+    for event in events[:5] * 2:  # The second time, its scanner knows the code.
+        assert bidder.permitted_device(json.dumps(event).encode(), "") == expected
 
 
 def test_an_id_withheld_in_one_layer_is_not_taken_from_another(gate):

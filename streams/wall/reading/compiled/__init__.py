@@ -1,1 +1,1 @@
-"""The loops over raw bytes, which numba compiles. They find and copy fields, and know none of the wall's rules."""
+"""The loops over raw bytes, which numba compiles. They find and copy fields; the rules are elsewhere."""

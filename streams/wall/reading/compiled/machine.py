@@ -6,6 +6,7 @@ Nothing here checks a bound. Each caller says why it stays inside its buffer.
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from inspect import getfile
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -53,19 +54,27 @@ def inlined(function: F) -> F:
 
 def entry(function: F) -> F:
     """Machine code, made at the first call and kept on disk if there is anywhere to write it."""
-    return _compiled(function, [Path(__file__).parent], _NO_ALLOCATION)
+    return _compiled(function, [], _NO_ALLOCATION | {"nogil": True})
 
 
-def entry_using(package: ModuleType) -> Callable[[F], F]:
-    """The same for a function that calls another package's code, and may allocate arrays."""
-    return lambda function: _compiled(function, [Path(__file__).parent, Path(package.__path__[0])], {})
+def entry_using(*modules: ModuleType, holds_gil: bool = False) -> Callable[[F], F]:
+    """The same for a function that may allocate arrays, and uses the code or the constants of these modules.
+
+    A very short call should hold the GIL, as getting it back from a busy thread takes milliseconds.
+    """
+    return lambda function: _compiled(function, [Path(getfile(module)) for module in modules], {"nogil": not holds_gil})
 
 
-def _compiled(function: F, folders: list[Path], options: dict[str, Any]) -> F:
+def without_dispatch(function: F, *example: object) -> F:
+    """An entry's machine code for arguments of exactly these types, which are then not worked out at each call."""
+    return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, example))))
+
+
+def _compiled(function: F, other_files: list[Path], options: dict[str, Any]) -> F:
     # numba checks only the function's own file for changes, so the others go into the name that it is kept under.
-    sources = b"".join(path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
+    sources = b"".join(path.read_bytes() for path in [*sorted(Path(__file__).parent.glob("*.py")), *other_files])
     function.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    compiled = numba.njit(function, nogil=True, **options)
+    compiled = numba.njit(function, **options)
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(F, compiled)

@@ -14,7 +14,7 @@ _SEVERAL_ARE_READ = (*fields.PRIVACY, "country")
 
 def choose(names: Sequence[str], naming: Naming) -> dict[str, int]:
     """The position of each column that is read, by its `fields.key`."""
-    return settle(candidates(names, naming), names, naming)
+    return one_for_each_key(candidates(names, naming), names, naming)
 
 
 def mapped_positions(field: str, names: Sequence[str], naming: Naming) -> list[int]:
@@ -46,7 +46,7 @@ def candidates(names: Sequence[str], naming: Naming) -> Candidates:
     return found
 
 
-def settle(found: Candidates, names: Sequence[str], naming: Naming) -> dict[str, int]:
+def one_for_each_key(found: Candidates, names: Sequence[str], naming: Naming) -> dict[str, int]:
     """Raises if two columns could each be a field that takes only one."""
     chosen: dict[str, int] = {}
     for field, some in found.items():

@@ -37,7 +37,7 @@ def plan(names: Sequence[str], naming: Naming) -> Plan:
     found = choosing.candidates(names, naming)
     in_openrtb = {at for at, name in enumerate(described) if is_in_openrtb_object(name)}
     if not _is_request(described, found, in_openrtb, naming):
-        chosen = choosing.settle(found, names, naming)
+        chosen = choosing.one_for_each_key(found, names, naming)
         return Plan(chosen, {}, unread_signals(names, chosen.values(), naming))
 
     mapped = {at for field in naming.mapped for at in choosing.mapped_positions(field, names, naming)}
@@ -46,7 +46,7 @@ def plan(names: Sequence[str], naming: Naming) -> Plan:
         for field, some in found.items()
         if field in _BESIDE_A_REQUEST and (outside := [at for at in some if at in mapped or at not in in_openrtb])
     }
-    chosen = choosing.settle(beside, names, naming)
+    chosen = choosing.one_for_each_key(beside, names, naming)
     ignored = set(choosing.mapped_positions(IGNORED, names, naming))
     request = {path: at for path, at in _request_columns(described) if at not in ignored}
     for key, at in chosen.items():
