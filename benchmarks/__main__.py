@@ -21,6 +21,7 @@ SECTIONS = (
     "files",
     "folders",
     "calls",
+    "limits",
     "clients",
     "paper",
 )

@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from geosim.streams.bidder.matcher import Matcher
     from geosim.streams.model.wall_settings import WallSettings
     from geosim.streams.runners.embedded.store import Store
-    from geosim.streams.runtime.errors import GeosimError, UnavailableError
+    from geosim.streams.runtime.errors import ConflictError, GeosimError, UnavailableError
     from geosim.streams.service.arrow import to_arrow, to_sparse
     from geosim.streams.service.client import Client
 
 __all__ = [
     "BID_STREAM",
     "Client",
+    "ConflictError",
     "GeosimError",
     "Homes",
     "Matcher",
@@ -37,6 +38,7 @@ __all__ = [
 _MODULES = {
     "BID_STREAM": "streams.analysis.traffic",
     "Client": "streams.service.client",
+    "ConflictError": "streams.runtime.errors",
     "GeosimError": "streams.runtime.errors",
     "Homes": "streams.analysis.traffic",
     "Matcher": "streams.bidder.matcher",

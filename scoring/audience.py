@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geosim.scoring.arrays import NO_KEYS, Floats, Keys, among, find, groups, order
+from geosim.scoring.arrays import NO_KEYS, Floats, Keys, among, distinct, find, groups, order
 from geosim.scoring.ranking import Ranking
-
-PREVIEW_POINTS = 24
 
 
 class Audience(NamedTuple):
@@ -32,12 +30,11 @@ class Audience(NamedTuple):
         strength[at] = np.maximum(strength[at], other.strength[both])
         return Audience(np.insert(self.device, places, other.device[~both]), strength)
 
-    def preview(self) -> list[tuple[float, int]]:
-        """How many members are at or above each of some strengths, from the weakest to the strongest."""
+    def steps(self, most: int) -> list[tuple[float, int]]:
+        """How many members are at or above each strength, weakest first. Past `most` strengths, at quantiles."""
         ordered = np.sort(self.strength)
-        if not len(ordered):
-            return []
-        levels = np.unique(np.quantile(ordered, np.linspace(0, 1, PREVIEW_POINTS), method="lower"))
+        if len(levels := distinct(ordered)) > most:
+            levels = distinct(np.quantile(ordered, np.linspace(0, 1, most), method="lower"))
         return list(zip(levels.tolist(), (len(ordered) - ordered.searchsorted(levels)).tolist(), strict=True))
 
 

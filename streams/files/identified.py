@@ -1,5 +1,6 @@
 """Files read for their ids alone, or their ids and times, under the wall's rules. They need no location."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from geosim.scoring.arrays import Column, Mask
 from geosim.scoring.slots import SLOT_MS, UNDATED
 from geosim.streams.files.content import Content
 from geosim.streams.files.ids import read_ids
-from geosim.streams.files.source import FileOptions, open_sources
+from geosim.streams.files.source import FileOptions, open_source, open_sources
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.clock import now_ms
@@ -61,9 +62,24 @@ def permitted_ids(paths: Sequence[str], options: FileOptions, wall: WallSettings
 
 
 def timed_ids(path: str, options: FileOptions, wall: WallSettings) -> TimedIds:
+    return _timed(path, _judged(path, options, wall), math.inf)
+
+
+def uploaded_events(name: str, data: bytes, wall: WallSettings, most: int) -> TimedIds:
+    """Only text is taken, as a few bytes of a columnar file can unpack to any size."""
+    content = Content(name, data)
+    if content.head.startswith((b"PAR1", b"ORC", b"ARROW", b"\xff\xff\xff\xff")):
+        raise GeosimError(f"{name} must be CSV or JSON Lines.")
+    source = open_source(content, FileOptions(needs_location=False))
+    return _timed(name, source.judged(Rules(wall), now_ms()), most)
+
+
+def _timed(path: str, batches: Iterator[Judged], most: float) -> TimedIds:
     events: list[tuple[str, int]] = []
     left_out = np.zeros(len(Verdict), np.int64)
-    for judged in _judged(path, options, wall):
+    for judged in batches:
+        if len(events) + left_out.sum() + len(judged.verdict) > most:
+            raise GeosimError(f"{path} is over the limit of {most:,} events.")
         usable = _usable(judged)
         if len(undated := judged.offset[usable & np.isnan(judged.time)]):
             raise GeosimError(f"Line {undated[0]} of {path} has no time: name its column with --column ts=NAME.")

@@ -108,6 +108,7 @@ class DeviceExport(Struct):
     seed_of: list[str]
     member_of: list[str]
     """The campaigns whose audience it is in."""
+    excluded_from: list[str]
     in_holdout_of: list[str]
     locations: list[Visit]
     publishers: list[Visit]

@@ -118,7 +118,14 @@ class ListCampaigns(Call):
     aggregate = True
 
 
-class SeedCampaign(Call):
+class CampaignChange(Call, kw_only=True):
+    dry_run: bool = False
+    """Change nothing, and answer with the effect."""
+    if_version: Annotated[int, Meta(ge=0)] | None = None
+    """Refuse unless the campaign is at this version. 0 means that it must not exist."""
+
+
+class SeedCampaign(CampaignChange):
     """Makes or changes a campaign. Settings that are left out stay as they are."""
 
     path = "/api/campaigns/seed"
@@ -141,6 +148,10 @@ class SeedCampaign(Call):
     kinds: list[str] | None = None
     """Such as `["tv"]`. An empty list, or `any`, allows every kind again."""
     expires: str | None = None
+    exclude: list[str] = []
+    """Ids that are never to be members, beside those excluded before."""
+    clear_excluded: bool = False
+    as_given: bool = False
 
 
 class UploadSeeds(Call):
@@ -150,7 +161,8 @@ class UploadSeeds(Call):
     answer = campaign_answers.SeedReceipt
 
     seed: SeedCampaign
-    file: bytes
+    file: bytes | None = None
+    exclude_file: bytes | None = None
 
 
 class GetLinkedSeeds(Call):
@@ -163,7 +175,7 @@ class GetLinkedSeeds(Call):
     campaign: str
 
 
-class UnseedCampaign(Call):
+class UnseedCampaign(CampaignChange):
     path = "/api/campaigns/unseed"
     answer = campaign_answers.UnseedReceipt
 
@@ -171,8 +183,17 @@ class UnseedCampaign(Call):
     ids: list[str]
 
 
-class DeleteCampaign(Call):
+class DeleteCampaign(CampaignChange):
     path = "/api/campaigns/delete"
+    answer = campaign_answers.UnseedReceipt
+
+    campaign: str
+
+
+class UndoCampaign(CampaignChange):
+    """Takes back the last change, a deletion too. That is a change itself, so a second undo redoes it."""
+
+    path = "/api/campaigns/undo"
     answer = campaign_answers.UnseedReceipt
 
     campaign: str
@@ -216,6 +237,8 @@ class HoldOut(Call):
     campaign: str
     share: float
     random_seed: Annotated[int, Meta(ge=0)] | None = None
+    dry_run: bool = False
+    """Store nothing. The same `random_seed` then draws the same groups, while the graph stays the same."""
 
 
 class Measure(Call):
@@ -228,6 +251,19 @@ class Measure(Call):
     campaign: str
     exposures: list[tuple[str, int]]
     conversions: list[tuple[str, int]]
+    attribution_days: float = ATTRIBUTION_DAYS
+
+
+class UploadMeasurement(Call):
+    """As `Measure`, from two files of text with an id and a time in each row."""
+
+    path = "/api/campaigns/measure/upload"
+    answer = campaign_answers.Measurement
+    read_only = True
+
+    campaign: str
+    exposures: bytes
+    conversions: bytes
     attribution_days: float = ATTRIBUTION_DAYS
 
 
@@ -316,4 +352,4 @@ class GetAudit(Call):
     read_only = True
 
 
-CALLS = tuple(Call.__subclasses__())
+CALLS = tuple(kind for base in (Call, CampaignChange) for kind in base.__subclasses__() if kind is not CampaignChange)

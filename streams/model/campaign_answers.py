@@ -1,5 +1,7 @@
 """What geosim tells its users about campaigns."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from geosim.scoring.kinds import KindLabel
@@ -26,6 +28,10 @@ class CampaignSummary(Struct):
     listed_seeds: int
     expired: bool
     holdout: Holdout | None
+    excluded: int
+    version: int
+    """Goes up with each change by a call."""
+    can_undo: bool
 
 
 class Threshold(Struct):
@@ -42,6 +48,37 @@ class CampaignReport(CampaignSummary):
     added_reach: int
     """Members who are neither seeds nor already targeted."""
     preview: list[Threshold]
+    """Up to 24 of the steps."""
+    steps: list[Threshold]
+    """Each size holds for every minimum above the step before, up to its own."""
+    strengths: int
+    """How many steps there are in all. Past 5,000, `steps` has those at quantiles."""
+    members_at_any_strength: int
+    """The included seeds, who are all that is left above the last step."""
+
+
+class Size(Struct):
+    listed_seeds: int
+    rules: int
+    excluded: int
+    seeds: int | None
+    audience: int | None
+    """None, like `seeds`, if the campaign has too many links to be scored."""
+
+
+class Effect(Struct):
+    """What a change would do."""
+
+    before: Size | None
+    after: Size | None
+    """None where the campaign does not exist."""
+    seeds_added: int
+    seeds_removed: int
+    rules_removed: int
+    members_staying: int | None
+    settings: dict[str, tuple[Any, Any]]
+    """The old and the new value of each setting that changes."""
+    ends_holdout: bool
 
 
 class SeedReceipt(Struct):
@@ -58,12 +95,22 @@ class SeedReceipt(Struct):
     seeds: int
     audience: int
     plan: Plan
+    excluded: int
+    created: bool
+    version: int
+    """The campaign's as it stands, so after a dry run the one that the effect holds for."""
+    notes: list[str]
+    effect: Effect | None
+    """Only a dry run has one."""
 
 
 class UnseedReceipt(Struct):
     campaign: str
     removed: int
     listed_seeds: int
+    version: int
+    """0 once the campaign is deleted."""
+    effect: Effect | None
 
 
 class Member(Struct, gc=False):

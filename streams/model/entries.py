@@ -46,10 +46,24 @@ class Model(_Entry, frozen=True):
         return "model"
 
 
+class Previous(msgspec.Struct, frozen=True):
+    """A campaign before its last change."""
+
+    existed: bool
+    plan: Plan
+    list_sizes: tuple[int, ...]
+    """How many seeds the change added and removed, and then exclusions. The keys are in lists of their own."""
+
+
 class Campaign(_Entry, frozen=True):
     name: str
     plan: Plan = Plan()
     deleted: bool = False
+    number: int = 1
+    """The version that users see. Each change by a call adds one."""
+    changes: tuple[str, ...] = ()
+    """A random label for each of the latest changes, by which its writer knows that it won."""
+    previous: Previous | None = None
 
     @property
     def subject(self) -> str:
@@ -271,6 +285,11 @@ Entry = (
 def seeds_list(campaign: str) -> str:
     """The name of the list that holds a campaign's seeds."""
     return f"seeds/{campaign}"
+
+
+def excluded_list(campaign: str) -> str:
+    """The name of the list of those who are never in a campaign's audience."""
+    return f"excluded/{campaign}"
 
 
 def _digest(keys: bytes) -> str:

@@ -7,6 +7,8 @@ MOST_LOOK_UPS = 200_000
 MOST_NEIGHBOURS = 2_000_000
 MOST_MEMBERS = 3_000_000
 """In one answer. Each takes 200 to 250 bytes, as an object and as JSON."""
+MOST_SEEDS = 2_000_000
+"""Of a campaign, listed or found by its rules. A worker keeps a list for each."""
 MOST_MEASURED_LINKS = 5_000_000
 """A holdout or a measurement needs all of a campaign's links at once."""
 BODY_BYTES = 64 << 20

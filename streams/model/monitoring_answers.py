@@ -101,7 +101,7 @@ class AuditEntry(Struct, omit_defaults=True):
     """How many raw ids came with the call."""
     keys: list[str] = []
     """The first thousand."""
-    outcome: Literal["done", "failed", "refused"] | None = None
+    outcome: Literal["done", "previewed", "failed", "refused"] | None = None
     """None in lines that geosim 0.1 wrote."""
     error: str | None = None
     erased: int | None = None

@@ -46,5 +46,9 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return self.expires is not None and now_ms >= self.expires
 
     @property
+    def rules(self) -> tuple[str, ...]:
+        return (*self.publishers, *self.places)
+
+    @property
     def has_rules(self) -> bool:
         return bool(self.publishers or self.places)

@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from geosim.scoring.arrays import NO_KEYS, Floats, Ints, Keys, among, find, order
-from geosim.scoring.audience import union
+from geosim.scoring.audience import Audience, union
 from geosim.scoring.slots import Span
 from geosim.streams.model.answers import Update
 from geosim.streams.model.keys import campaign_and_key, key_texts
@@ -21,6 +22,8 @@ from geosim.streams.store.graph import Host
 
 LISTS_AT_ONCE = 100_000
 """A step takes no further campaign once it has read so many seeds' lists."""
+CHANGES_AT_ONCE = 200_000
+"""A change takes about 500 bytes until it is acknowledged."""
 LEASE_MS = 4 * DAY_MS
 """A membership lapses after this unless it is renewed, so none outlives its workers for long."""
 
@@ -43,6 +46,8 @@ class _Campaign:
         self.lists: dict[int, PackedList] = {}
         self.sent = _Sent()
         self.observed: dict[int, Membership | None] = {}
+        self.unpublished: Iterator[tuple[str, Membership | None]] | None = None
+        """The rest of the changes that `sent` already counts."""
         self.due_at = 0
         """When its members must be worked out again: since a change came in, or to renew their leases."""
 
@@ -77,7 +82,7 @@ class Audiences(Output[Membership]):
 
     @property
     def has_work(self) -> bool:
-        return any(campaign.due_at <= self._clock() for campaign in self._campaigns.values())
+        return any(campaign.unpublished or campaign.due_at <= self._clock() for campaign in self._campaigns.values())
 
     async def step(self, hosts: Sequence[Host], span: Span, *, quick: bool = False) -> list[Change[Membership]]:
         """Works out the campaigns that have been due longest."""
@@ -87,11 +92,15 @@ class Audiences(Output[Membership]):
             for name in self._campaigns:
                 self._marked_due(name)
         for name, campaign in sorted(self._campaigns.items(), key=lambda item: item[1].due_at):
-            if campaign.due_at > now or lists_read >= LISTS_AT_ONCE:
-                break
-            partition = self._partition_of(name)
-            changes += (Change(partition, f"{name}/{key}", new) for key, new in self._changes(name, campaign, now))
-            lists_read += len(campaign.lists)
+            if not campaign.unpublished and campaign.due_at <= now and lists_read < LISTS_AT_ONCE:
+                campaign.unpublished = self._changes(name, campaign, now)
+                lists_read += len(campaign.lists)
+            if campaign.unpublished:
+                partition, some = self._partition_of(name), islice(campaign.unpublished, CHANGES_AT_ONCE - len(changes))
+                changes += [Change(partition, f"{name}/{key}", new) for key, new in some]
+                if len(changes) == CHANGES_AT_ONCE:
+                    break
+                campaign.unpublished = None
         return changes
 
     def _partition_of(self, campaign: str) -> int:
@@ -108,7 +117,7 @@ class Audiences(Output[Membership]):
         lists = {} if plan.has_expired(now) else campaign.lists
         seeds = np.fromiter(lists, np.uint64, len(lists))
         members = union(seeds, unpacked(lists.values()), control.withheld(name), include_seeds=plan.include_seeds)
-        members = members.without(control.erasures.forgotten)
+        members = members.without(control.erasures.forgotten).without(control.excluded(name))
         if not plan.include_seeds:  # A new seed's own list may not have been published yet.
             members = members.without(control.seeds(name))
         sent = _merged(campaign.sent, campaign.observed)
@@ -128,9 +137,17 @@ class Audiences(Output[Membership]):
 
         campaign.sent, campaign.observed = _Sent(*members, expires), {}
         campaign.due_at = min(now + LEASE_MS // 8, ends if ends > now else now + LEASE_MS)
-        for device in key_texts(sent.device[~among(sent.device, members.device)]):
-            yield device, None
-        for device, strength in zip(key_texts(members.device[news]), members.strength[news].tolist(), strict=True):
+        gone = sent.device[~among(sent.device, members.device)]
+        return _records(name, gone, Audience(members.device[news], members.strength[news]), ends)
+
+
+def _records(name: str, gone: Keys, news: Audience, ends: int) -> Iterator[tuple[str, Membership | None]]:
+    """Made as they are taken, as a whole audience's would not fit in memory."""
+    for start in range(0, len(gone), CHANGES_AT_ONCE):
+        yield from ((device, None) for device in key_texts(gone[start : start + CHANGES_AT_ONCE]))
+    for start in range(0, len(news.device), CHANGES_AT_ONCE):
+        part = slice(start, start + CHANGES_AT_ONCE)
+        for device, strength in zip(key_texts(news.device[part]), news.strength[part].tolist(), strict=True):
             yield device, Membership(name, device, strength, ends)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from geosim.scoring.arrays import NO_KEYS, Ints, Mask, among, distinct, find
+from geosim.scoring.arrays import NO_KEYS, Ints, Keys, Mask, among, distinct, find
 from geosim.scoring.network import Query
 from geosim.scoring.ranking import Ranking
 from geosim.scoring.reach import Reach, lists
@@ -18,6 +18,8 @@ from geosim.scoring.visits import Visits
 from geosim.streams.model.answers import Update
 from geosim.streams.model.frames import shard_of
 from geosim.streams.model.keys import campaign_and_key, key_text
+from geosim.streams.outputs import link_limit
+from geosim.streams.outputs.link_limit import Growth
 from geosim.streams.outputs.lists import PackedList, packed_lists
 from geosim.streams.outputs.output import Change, GraphVersion, Output
 from geosim.streams.outputs.seeds import seeds_of
@@ -37,7 +39,12 @@ class _Campaign:
     def __init__(self) -> None:
         self.reach = Reach(Query())
         self.found_from: tuple[object, ...] = ()
-        """What `seeds` was worked out from. They are found again when this changes."""
+        """What `candidates` was worked out from. They are found again when this changes."""
+        self.candidates = NO_KEYS
+        """The seeds, also while the campaign is paused for its size."""
+        self.measured_from: tuple[object, ...] = ()
+        self.growth = Growth.WITHIN
+        self.is_paused = False
         self.seeds = NO_KEYS
         self.due: Ints = np.empty(0, np.int64)
         """For each seed, the step since which it has waited to be scored, or _NEW, or _CLEAN."""
@@ -51,6 +58,13 @@ class _Campaign:
         """Whether `sent` has taken records from the topic that have not been checked."""
         self.may_have_lost_seeds = False
         """Whether `sent` may hold seeds that have gone."""
+
+    def take_seeds(self, seeds: Keys) -> None:
+        due, touched = np.full(len(seeds), _NEW), np.ones(len(seeds), np.bool_)
+        stayed, at = find(seeds, self.seeds)
+        due[stayed], touched[stayed] = self.due[at], self.touched[at]
+        self.may_have_lost_seeds |= len(at) < len(self.seeds)
+        self.seeds, self.due, self.touched = seeds, due, touched
 
     def mark(self, seeds: Mask | slice, step: int, *, sweep: bool = False) -> None:
         self.due[seeds] = np.minimum(self.due[seeds], step)
@@ -78,6 +92,11 @@ class NeighbourLists(Output[Update]):
     def has_urgent_work(self) -> bool:
         """Whether a new seed has no list yet."""
         return any((campaign.due == _NEW).any() for campaign in self._campaigns.values())
+
+    @property
+    def notices(self) -> list[str]:
+        over = {name: one for name, one in self._campaigns.items() if one.growth is not Growth.WITHIN}
+        return [link_limit.notice(name, paused=one.is_paused) for name, one in over.items()]
 
     def observe(self, key: str, value: Update | None) -> None:
         name, seed = campaign_and_key(key)
@@ -109,15 +128,22 @@ class NeighbourLists(Output[Update]):
             found_from = (control.revision, plan.has_expired(now), plan.has_rules and self.graph_version)
             if found_from != campaign.found_from:
                 seeds = await seeds_of(graph, plan, control.seeds(name), now, self._owned)
-                seeds = seeds[np.isin(shard_of(seeds, self._partitions), self._owned)]
-                due, touched = np.full(len(seeds), _NEW), np.ones(len(seeds), np.bool_)
-                stayed, at = find(seeds, campaign.seeds)
-                due[stayed], touched[stayed] = campaign.due[at], campaign.touched[at]
-                campaign.may_have_lost_seeds |= len(at) < len(campaign.seeds)
-                campaign.found_from, campaign.seeds, campaign.due, campaign.touched = found_from, seeds, due, touched
+                campaign.candidates = seeds[np.isin(shard_of(seeds, self._partitions), self._owned)]
+                campaign.found_from = found_from
             if (reach := plan.reach(control.model)) != campaign.reach:
                 campaign.reach = reach
                 campaign.mark(slice(None), self._step)
+            if (measured_from := (found_from, self.graph_version)) != campaign.measured_from:
+                await self._admit(graph, campaign)
+                campaign.measured_from = measured_from
+
+    async def _admit(self, graph: ShardedGraph, campaign: _Campaign) -> None:
+        """A campaign that is far over its limits has no seeds, until it is within them again."""
+        share = len(self._owned) / self._partitions
+        growth = campaign.growth = await link_limit.growth(graph, campaign.candidates, campaign.reach, share)
+        campaign.is_paused = growth is Growth.FAR_OVER or (growth is Growth.OVER and campaign.is_paused)
+        if (seeds := NO_KEYS if campaign.is_paused else campaign.candidates) is not campaign.seeds:
+            campaign.take_seeds(seeds)
 
     def _mark(self, graph: ShardedGraph) -> None:
         version = GraphVersion(graph.stamps, graph.span, self._control.erasures.version)

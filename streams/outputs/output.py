@@ -76,3 +76,8 @@ class Output(ABC, Generic[T]):
     def has_urgent_work(self) -> bool:
         """Whether somebody is waiting for that work, so that it should not give way to input."""
         return False
+
+    @property
+    def notices(self) -> list[str]:
+        """Sentences for the status and the log."""
+        return []

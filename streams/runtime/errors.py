@@ -7,3 +7,7 @@ class GeosimError(Exception):
 
 class UnavailableError(GeosimError):
     """Part of the cluster cannot answer now, so no whole answer exists. Asking again may succeed."""
+
+
+class ConflictError(GeosimError):
+    """A campaign is no longer at the version that a change was meant for, so nothing was changed."""

@@ -16,6 +16,7 @@ from geosim.streams.model.answers import ForgetReceipt
 from geosim.streams.model.keys import is_key, key_texts
 from geosim.streams.model.monitoring_answers import AuditEntry
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
+from geosim.streams.service.campaign_names import stored_name
 from geosim.streams.service.control_writer import ControlWriter
 from geosim.streams.wall.rules.ids import canonical_device
 from geosim.streams.wall.rules.typed_ids import looks_personal
@@ -50,7 +51,7 @@ class Audit:
         with self._opened() as file:
             try:
                 yield answered
-                entry.outcome = "done"
+                entry.outcome = "previewed" if getattr(_subject(call), "dry_run", False) else "done"
             except GeosimError as error:
                 entry.error = str(error)
                 raise
@@ -102,7 +103,7 @@ class Audit:
 
 def _entry(node: ControlWriter, call: calls.Call, role: str) -> AuditEntry:
     """The call has failed until it is known to be done."""
-    about = call.seed if isinstance(call, calls.UploadSeeds) else call
+    about = _subject(call)
     ids = [call.id] if isinstance(call, calls.ExportDevice) else getattr(about, "ids", getattr(about, "targeted", []))
     # Seeds are in the control log already, and an export with --resolve asks for the key of every id in a log.
     named = [] if isinstance(about, calls.SeedCampaign | calls.UnseedCampaign | calls.GetKeys) else ids[:KEYS_WRITTEN]
@@ -113,8 +114,12 @@ def _entry(node: ControlWriter, call: calls.Call, role: str) -> AuditEntry:
 
 def _campaign(node: ControlWriter, call: calls.Call) -> str | None:
     """Text in the wrong field may be an id, so only the name of a campaign that exists is written."""
-    name = getattr(call.seed if isinstance(call, calls.UploadSeeds) else call, "campaign", "")
-    return name if name and name in node.control.campaigns and not looks_personal(name) else None
+    name = stored_name(node, getattr(_subject(call), "campaign", ""))
+    return name if node.control.has_campaign(name) and not looks_personal(name) else None
+
+
+def _subject(call: calls.Call) -> calls.Call:
+    return call.seed if isinstance(call, calls.UploadSeeds) else call
 
 
 def _now() -> str:

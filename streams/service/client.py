@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast
 
 import msgspec
 
@@ -11,11 +11,19 @@ from geosim.streams.model import answers, calls, campaign_answers
 from geosim.streams.model.places_answers import Places
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.keys.hashing import Secret
+from geosim.streams.wall.rules.typed_ids import without_ids
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Id = str | int
+
+
+class Checks(TypedDict, total=False):
+    """What every change to a campaign takes. `calls.CampaignChange` explains them."""
+
+    dry_run: bool
+    if_version: int | None
 
 
 class Client(ABC):
@@ -122,19 +130,26 @@ class Client(ABC):
     def campaigns(self) -> list[campaign_answers.CampaignSummary]:
         return cast(list[campaign_answers.CampaignSummary], self._ask(calls.ListCampaigns()))
 
-    def seed(self, campaign: str, ids: Iterable[Id] = (), **settings: Any) -> campaign_answers.SeedReceipt:
+    def seed(
+        self, campaign: str, ids: Iterable[Id] = (), *, exclude: Iterable[Id] = (), **settings: Any
+    ) -> campaign_answers.SeedReceipt:
         """Adds seeds to a campaign, which is made if it is new. docs/campaigns.md lists the settings."""
+        lists = {"ids": _texts(ids), "exclude": _texts(exclude)}
         try:
-            call = msgspec.convert({"campaign": campaign, "ids": _texts(ids), **settings}, calls.SeedCampaign)
+            call = msgspec.convert({"campaign": campaign, **lists, **settings}, calls.SeedCampaign)
         except msgspec.ValidationError as error:
-            raise GeosimError(f"A campaign setting is wrong: {error}.") from None
+            raise GeosimError(f"A campaign setting is wrong: {without_ids(str(error))}.") from None
         return cast(campaign_answers.SeedReceipt, self._ask(call))
 
-    def unseed(self, campaign: str, ids: Iterable[Id]) -> campaign_answers.UnseedReceipt:
-        return cast(campaign_answers.UnseedReceipt, self._ask(calls.UnseedCampaign(campaign, _texts(ids))))
+    def unseed(self, campaign: str, ids: Iterable[Id], **checks: Unpack[Checks]) -> campaign_answers.UnseedReceipt:
+        return cast(campaign_answers.UnseedReceipt, self._ask(calls.UnseedCampaign(campaign, _texts(ids), **checks)))
 
-    def delete(self, campaign: str) -> campaign_answers.UnseedReceipt:
-        return cast(campaign_answers.UnseedReceipt, self._ask(calls.DeleteCampaign(campaign)))
+    def delete(self, campaign: str, **checks: Unpack[Checks]) -> campaign_answers.UnseedReceipt:
+        return cast(campaign_answers.UnseedReceipt, self._ask(calls.DeleteCampaign(campaign, **checks)))
+
+    def undo(self, campaign: str, **checks: Unpack[Checks]) -> campaign_answers.UnseedReceipt:
+        """Takes back the campaign's last change, a deletion too. A second undo redoes it."""
+        return cast(campaign_answers.UnseedReceipt, self._ask(calls.UndoCampaign(campaign, **checks)))
 
     def show(self, campaign: str, *, targeted: Iterable[Id] = ()) -> campaign_answers.CampaignReport:
         """A campaign's size, its reach beyond the seeds and `targeted`, and its size against threshold."""
@@ -146,10 +161,10 @@ class Client(ABC):
         return cast(campaign_answers.Members, self._ask(calls.GetAudience(campaign, _texts(targeted), min_size)))
 
     def hold_out(
-        self, campaign: str, share: float, *, random_seed: int | None = None
+        self, campaign: str, share: float, *, random_seed: int | None = None, dry_run: bool = False
     ) -> campaign_answers.CampaignSummary:
         """Withholds a share of the seeds, with their neighbourhoods, as controls."""
-        return cast(campaign_answers.CampaignSummary, self._ask(calls.HoldOut(campaign, share, random_seed)))
+        return cast(campaign_answers.CampaignSummary, self._ask(calls.HoldOut(campaign, share, random_seed, dry_run)))
 
     def measure(
         self,

@@ -13,12 +13,12 @@ from geosim.streams.model.campaign_answers import Explanation, SharedLocation
 from geosim.streams.model.entries import Model
 from geosim.streams.model.keys import key_text, key_texts, parse_key
 from geosim.streams.model.limits import MOST_LOOK_UPS, MOST_NEIGHBOURS
+from geosim.streams.outputs.batches import batches
 from geosim.streams.outputs.lists import PackedList, packed_lists
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.service import campaigns, forgetting, measuring, monitoring, uploading
+from geosim.streams.service import campaign_changes, campaigns, forgetting, measuring, monitoring, uploading
 from geosim.streams.service.checks import checked_ids, checked_model, checked_query, require_few_ids
 from geosim.streams.service.node import Node
-from geosim.streams.service.scored import batches
 
 
 async def answer(node: Node, call: calls.Call, role: str = "local") -> object:
@@ -54,15 +54,17 @@ async def _answer(node: Node, call: calls.Call) -> object:
         case calls.ListCampaigns():
             return [campaigns.summary(node, campaign) for campaign in node.control.campaigns]
         case calls.SeedCampaign():
-            return await campaigns.seed(node, call)
+            return await campaign_changes.seed(node, call)
         case calls.UploadSeeds():
             return await uploading.upload(node, call)
         case calls.GetLinkedSeeds():
             return await monitoring.linked_seeds(node, call.campaign)
         case calls.UnseedCampaign():
-            return await campaigns.unseed(node, call)
+            return await campaign_changes.unseed(node, call)
         case calls.DeleteCampaign():
-            return await campaigns.delete(node, call)
+            return await campaign_changes.delete(node, call)
+        case calls.UndoCampaign():
+            return await campaign_changes.undo(node, call)
         case calls.ShowCampaign():
             return await campaigns.show(node, call)
         case calls.GetAudience():
@@ -76,6 +78,8 @@ async def _answer(node: Node, call: calls.Call) -> object:
             return await measuring.hold_out(node, call)
         case calls.Measure():
             return await measuring.measure(node, call)
+        case calls.UploadMeasurement():
+            return await uploading.measure_files(node, call)
         case calls.GetPlaces():
             from geosim.streams.service.places import places
 

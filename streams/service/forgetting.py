@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from io import BytesIO
-from itertools import chain
 
 import numpy as np
 
@@ -15,10 +14,9 @@ from geosim.streams.model.frames import Kind
 from geosim.streams.model.keys import key_text, key_texts
 from geosim.streams.model.refusals import NEVER
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
-from geosim.streams.runtime.tasks import yield_to_loop
 from geosim.streams.service.checks import require_few_ids
 from geosim.streams.service.holdouts import drop_forgotten
-from geosim.streams.service.identifying import IDS_AT_ONCE, has_rows, identify
+from geosim.streams.service.identifying import all_forms, identify
 from geosim.streams.service.node import Node
 from geosim.streams.service.scored import has_member
 from geosim.streams.store.graph import ShardedGraph
@@ -65,18 +63,15 @@ async def _looked_up(
     identified = await identify(node, graph, texts, as_given=as_given)
     identified.require_all("nothing was erased")
     blocks, devices = BytesIO(), list[answers.Forgotten]()
-    for start in range(0, len(texts), IDS_AT_ONCE):
-        forms = list(map(device_forms, identified.ids[start : start + IDS_AT_ONCE]))
-        blocks.write(some := node.secret.devices.blocks(chain.from_iterable(forms)))
-        keys, firsts = keys_of(some), np.cumsum([0, *map(len, forms[:-1])])
-        found: list[bool | None] = [None] * len(forms)
+    async for some, keys, firsts in all_forms(node, identified.ids):
+        blocks.write(some)
+        found: list[bool | None] = [None] * len(firsts)
         if graph is not None:
-            held = await has_rows(graph, keys)
+            held = await graph.holds(keys)
             for campaign in node.control.campaigns:
                 held |= among(keys, node.control.seeds(campaign))
             found = np.logical_or.reduceat(held, firsts).tolist()
         devices += map(answers.Forgotten, key_texts(keys[firsts]), found)
-        await yield_to_loop()
     return blocks.getvalue(), devices
 
 
@@ -127,6 +122,7 @@ async def export(node: Node, call: calls.ExportDevice) -> answers.DeviceExport:
         last_refusal=None if last_refusal == NEVER else last_refusal * SLOT_MS,
         seed_of=[campaign for campaign in control.campaigns if among(keys, control.seeds(campaign)).any()],
         member_of=[name for name in control.campaigns if await has_member(node, graph, name, distinct(keys))],
+        excluded_from=[name for name in control.campaigns if among(keys, control.excluded(name)).any()],
         in_holdout_of=[
             campaign for campaign, design in designs.items() if design and np.isin(keys, design.device).any()
         ],

@@ -1,17 +1,19 @@
 """Which device each text that a user gives stands for, judged by its shape and by what the store holds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from geosim.scoring.arrays import Keys, Mask, among, distinct
+from geosim.scoring.arrays import Ints, Keys, Mask, among
 from geosim.streams.model.keys import is_key, parse_keys
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 from geosim.streams.runtime.tasks import yield_to_loop
 from geosim.streams.service.node import Node
 from geosim.streams.store.graph import ShardedGraph
-from geosim.streams.wall.rules.ids import NAMESPACES, canonical_device
+from geosim.streams.wall.keys.hashing import keys_of
+from geosim.streams.wall.rules.ids import NAMESPACES, canonical_device, device_forms
 from geosim.streams.wall.rules.typed_ids import Mistake, likely_mistake, unwrapped
 
 IDS_AT_ONCE = 20_000
@@ -19,8 +21,7 @@ _MOST_GUESSES = 2_000_000
 """Ids that are not held, times the prefixes that are tried on them."""
 
 
-@dataclass(frozen=True)
-class Identified:
+class Identified(NamedTuple):
     ids: list[str]
     """The canonical id for each text. It is empty for one that is blank, zeroed or a placeholder."""
     mistakes: dict[int, Mistake]
@@ -33,13 +34,33 @@ class Identified:
                 f"Id number {self.ids.index('') + 1} is no usable device id (it is empty, zeroed or a placeholder), "
                 f"so {outcome}."
             )
+        self.require_no_mistakes(outcome, "Id")
+
+    def require_no_mistakes(self, outcome: str, noun: str) -> None:
         if self.mistakes:
             first, others = min(self.mistakes), len(self.mistakes) - 1
+            which = f"{noun} number {first + 1}" + (f" (with {others:,} more)" if others else "")
             raise GeosimError(
-                f"Id number {first + 1}{f' (with {others:,} more)' if others else ''} matches no device, so {outcome}. "
-                f"It looks like {self.mistakes[first].value}. If your events do spell ids like this, ask for them to "
-                "be taken as given (as-given)."
+                f"{which} matches no device, so {outcome}. It looks like {self.mistakes[first].singular}. If your "
+                "events do spell ids like this, ask for them to be taken as given (as-given)."
             )
+
+
+class Forms(NamedTuple):
+    """Some ids, each followed by the hashed forms under which it may also arrive."""
+
+    blocks: bytes
+    keys: Keys
+    firsts: Ints
+    """Where each id's own key is."""
+
+
+async def all_forms(node: Node, ids: Sequence[str]) -> AsyncIterator[Forms]:
+    for start in range(0, len(ids), IDS_AT_ONCE):
+        forms = list(map(device_forms, ids[start : start + IDS_AT_ONCE]))
+        blocks = node.secret.devices.blocks(chain.from_iterable(forms))
+        yield Forms(blocks, keys_of(blocks), np.cumsum([0, *map(len, forms[:-1])]))
+        await yield_to_loop()
 
 
 async def identify(node: Node, graph: ShardedGraph | None, texts: Sequence[str], *, as_given: bool) -> Identified:
@@ -76,7 +97,7 @@ async def identify(node: Node, graph: ShardedGraph | None, texts: Sequence[str],
     if graph is None and mistakes:
         raise UnavailableError(
             f"Id number {min(mistakes) + 1} cannot be checked while a shard recovers, and may be "
-            f"{mistakes[min(mistakes)].value}. Try again shortly, or ask for it to be taken as given (as-given)."
+            f"{mistakes[min(mistakes)].singular}. Try again shortly, or ask for it to be taken as given (as-given)."
         )
     # Android ids are 16 hex digits too, so only the key of something that is held counts as a key.
     maybe_keys = [at for at, mistake in mistakes.items() if mistake is Mistake.KEY]
@@ -84,10 +105,6 @@ async def identify(node: Node, graph: ShardedGraph | None, texts: Sequence[str],
     for at in np.array(maybe_keys)[~are_keys].tolist():
         del mistakes[at]
     return Identified(ids, mistakes)
-
-
-async def has_rows(graph: ShardedGraph, keys: Keys) -> Mask:
-    return among(keys, (await graph.history(distinct(keys))).key)
 
 
 async def _under_other_names(
@@ -125,4 +142,4 @@ async def _known(node: Node, graph: ShardedGraph | None, ids: list[str]) -> Mask
 async def _holds(node: Node, graph: ShardedGraph | None, keys: Keys) -> Mask:
     """Held, or erased before: a repeated erasure must succeed as the first did."""
     erased = among(keys, node.control.erasures.forgotten)
-    return erased if graph is None else erased | await has_rows(graph, keys)
+    return erased if graph is None else erased | await graph.holds(keys)

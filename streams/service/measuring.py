@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 
 from geosim.scoring import experiment
@@ -11,7 +12,8 @@ from geosim.streams.model import calls, campaign_answers
 from geosim.streams.model.limits import MOST_MEASURED_LINKS
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service import holdouts
-from geosim.streams.service.campaigns import existing, summary
+from geosim.streams.service.campaign_names import existing
+from geosim.streams.service.campaigns import summary
 from geosim.streams.service.checks import checked_ids
 from geosim.streams.service.node import Node
 from geosim.streams.service.scored import whole_lists
@@ -25,10 +27,13 @@ async def hold_out(node: Node, call: calls.HoldOut) -> campaign_answers.Campaign
     if not 0 <= call.share <= 0.5:
         raise GeosimError("The share held out must be at most 0.5, as each control is one of a pair; 0 ends a holdout.")
     if not call.share:
-        await holdouts.end(node, name)
-        return summary(node, name)
+        if not call.dry_run:
+            await holdouts.end(node, name)
+        return msgspec.structs.replace(summary(node, name), holdout=None)
     if (held := node.control.holdout(name)).holdout:
-        raise GeosimError("The campaign has a holdout, and drawing again would spoil it: end it first with --share 0.")
+        raise GeosimError(
+            "The campaign has a holdout, and drawing again would spoil it: end it first with a share of 0."
+        )
 
     scored = await whole_lists(node, name, MOST_MEASURED_LINKS)
     chance = np.random.default_rng(call.random_seed)
@@ -40,8 +45,10 @@ async def hold_out(node: Node, call: calls.HoldOut) -> campaign_answers.Campaign
     holdout = campaign_answers.Holdout(
         node.clock(), design.pairs, int(design.home.sum()) - controls, controls, *design.overlap()
     )
+    if call.dry_run:
+        return msgspec.structs.replace(summary(node, name), holdout=holdout)
     if not await holdouts.replace(node, held, design, holdout):
-        raise GeosimError("Someone else has just changed the campaign's holdout: `geosim campaign show` has it.")
+        raise GeosimError("Someone else has just changed the campaign's holdout.")
     await holdouts.drop_forgotten(node)  # One may have been forgotten since the scoring.
     return summary(node, name)
 

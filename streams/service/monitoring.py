@@ -9,7 +9,7 @@ from geosim.streams.model.keys import key_texts, parse_keys
 from geosim.streams.model.monitoring_answers import RECENT, LinkedSeed, Overview, RecentUpdate
 from geosim.streams.model.settings import window_text
 from geosim.streams.outputs.seeds import seeds_of
-from geosim.streams.service.campaigns import existing
+from geosim.streams.service.campaign_names import existing
 from geosim.streams.service.node import Node
 
 NEIGHBOURS_SHOWN = 3
@@ -50,7 +50,8 @@ def _age_then_weakness(update: Update) -> tuple[int, float]:
 
 
 async def linked_seeds(node: Node, campaign: str) -> list[LinkedSeed]:
-    graph, control, plan = await node.graph(), node.control, node.control.plan(existing(node, campaign))
+    campaign = existing(node, campaign)
+    graph, control, plan = await node.graph(), node.control, node.control.plan(campaign)
     seeds = (await seeds_of(graph, plan, control.seeds(campaign), node.clock()))[:SEEDS_TRIED]
     if not len(seeds):
         return []

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from geosim.streams.model import calls
-from geosim.streams.runtime.errors import GeosimError, UnavailableError
+from geosim.streams.runtime.errors import ConflictError, GeosimError, UnavailableError
 from geosim.streams.service.client import Client
 
 TIMEOUT = 300
@@ -35,7 +35,9 @@ class Remote(Client):
             except urllib.error.HTTPError as refusal:
                 with refusal:
                     problem = msgspec.json.decode(refusal.read(), type=Problem)
-                raise (UnavailableError if refusal.code == 503 else GeosimError)(problem.error) from None
+                raise {409: ConflictError, 503: UnavailableError}.get(refusal.code, GeosimError)(
+                    problem.error
+                ) from None
         except (OSError, http.client.HTTPException) as error:
             raise UnavailableError(f"Nothing answers at {self._url}: {getattr(error, 'reason', error)}.") from None
         except (ValueError, msgspec.DecodeError):

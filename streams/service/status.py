@@ -35,5 +35,5 @@ def summarise(
         seeds=sum(len(control.seeds(campaign)) for campaign in control.campaigns),
         window=window_text(settings.window),
         exchanges={name: dict(counts) for name, counts in sorted(exchanges.items()) if counts},
-        notices=list(notices),
+        notices=list(dict.fromkeys(notices)),
     )

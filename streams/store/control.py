@@ -32,6 +32,7 @@ from geosim.streams.model.entries import (
     Setup,
     Snapshot,
     StoreWindow,
+    excluded_list,
     seeds_list,
 )
 from geosim.streams.model.keys import key_text
@@ -175,7 +176,11 @@ class Control:
 
     @property
     def campaigns(self) -> list[str]:
-        return sorted(name for name in self._campaigns if not self.campaign(name).deleted or len(self.seeds(name)))
+        return sorted(filter(self.has_campaign, self._campaigns))
+
+    def has_campaign(self, name: str) -> bool:
+        """The seeds topic can make a campaign anew after its deletion."""
+        return name in self._campaigns and (not self.campaign(name).deleted or len(self.seeds(name)) > 0)
 
     def campaign(self, name: str) -> Campaign:
         """A campaign that only its seeds name has the defaults."""
@@ -205,6 +210,9 @@ class Control:
             listed = self.key_list(name)
             self._seeds[name] = listed[~among(listed, self.erasures.forgotten)]
         return self._seeds[name]
+
+    def excluded(self, campaign: str) -> Keys:
+        return self.key_list(excluded_list(campaign))
 
     @property
     def erasures(self) -> Erasures:

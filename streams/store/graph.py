@@ -8,7 +8,7 @@ from typing import Literal, Protocol, TypeVar
 import msgspec
 import numpy as np
 
-from geosim.scoring.arrays import NO_KEYS, Keys, distinct
+from geosim.scoring.arrays import NO_KEYS, Keys, Mask, among, distinct
 from geosim.scoring.kinds import DeviceKinds, usual_kinds
 from geosim.scoring.slots import Span
 from geosim.scoring.visits import Visits
@@ -104,6 +104,10 @@ class ShardedGraph:
     async def history(self, devices: Keys, kind: Kind = Kind.PROFILE) -> Visits:
         """Every row still held for these devices, with its slot."""
         return await self._read(Read("history", self._split(devices), Span(), kind))
+
+    async def holds(self, devices: Keys) -> Mask:
+        """Which devices, in any order, still have rows."""
+        return among(devices, (await self.history(distinct(devices))).key)
 
     async def city_flows(self, min_visits: int) -> tuple[Visits, Visits]:
         """Records, and devices, by origin and destination, as `origin_flows` gives them. It takes a scan."""

@@ -19,6 +19,7 @@ from geosim.streams.model.monitoring_answers import RECENT, Vitals
 from geosim.streams.model.settings import Settings, parse_window, wall_summary
 from geosim.streams.model.sightings import Sightings, Verdict
 from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.outputs import link_limit
 from geosim.streams.outputs.neighbours import NeighbourLists
 from geosim.streams.outputs.output import Change
 from geosim.streams.runners.embedded import windows
@@ -177,7 +178,8 @@ class Engine:
     async def status(self) -> Status:
         await self._recount()
         reports = list(map(self.shards.report, self.shards.held))
-        return status.summarise(reports, self.control, self.settings, notices=self.notices())
+        outgrown = await link_limit.notices(await self.graph(), self.control, self.clock())
+        return status.summarise(reports, self.control, self.settings, notices=[*self.notices(), *outgrown])
 
     def notices(self) -> list[str]:
         return windows.notices(self.control.window or windows.EMPTY)

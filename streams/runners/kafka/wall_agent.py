@@ -7,25 +7,22 @@ crash can only repeat records, and the shards' marks drop repeats.
 import asyncio
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
 
 import msgspec
 
 from geosim.scoring.slots import SLOT_MS
 from geosim.streams.model import frames
-from geosim.streams.model.entries import Seed
-from geosim.streams.model.keys import key_text
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.runners.kafka.adapter.agent import Submit
 from geosim.streams.runners.kafka.adapter.app import App
 from geosim.streams.runners.kafka.adapter.connection import Partition
 from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, retry_forever
 from geosim.streams.runners.kafka.cluster import Cluster
+from geosim.streams.runners.kafka.seed_requests import OpenGraph, seed_entries
 from geosim.streams.runners.kafka.sources import source_name
-from geosim.streams.runtime.errors import GeosimError, UnavailableError
+from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.runtime.logs import log
 from geosim.streams.runtime.stalls import Stall
-from geosim.streams.service.checks import checked_campaign, checked_ids
 from geosim.streams.wall import probation
 from geosim.streams.wall.wall import Wall
 
@@ -42,17 +39,11 @@ class _Note(msgspec.Struct):
     """The leader epoch of the record before the offset."""
 
 
-class _SeedRequest(msgspec.Struct):
-    campaign: str
-    device_id: str | int
-    active: bool = True
-
-
-_decode_seed = msgspec.json.Decoder(_SeedRequest, strict=False).decode
-
-
 class WallAgent:
-    def __init__(self, cluster: Cluster, app: App, wall: Wall, partitions: Iterable[Partition]) -> None:
+    def __init__(
+        self, cluster: Cluster, app: App, wall: Wall, partitions: Iterable[Partition], graph: OpenGraph
+    ) -> None:
+        self._graph = graph
         self._cluster = cluster
         self._app = app
         self._wall = wall
@@ -161,23 +152,9 @@ class WallAgent:
         """Writes a fetch of the seeds topic to the control log, and returns the rejects."""
         if (missed := fetched.start - self.done.get(fetched.partition, fetched.start)) > 0:
             log.warning("Kafka dropped %d records of %s before they were read.", missed, fetched.partition.topic)
-        requests: list[tuple[Any, str, str, bool]] = []
-        rejects = []
-        for record in fetched.records:
-            try:
-                request = _decode_seed(record.value or b"")
-                [device] = checked_ids([str(request.device_id)])
-                requests.append((record, checked_campaign(request.campaign), device, request.active))
-            except (msgspec.DecodeError, GeosimError, ValueError, RecursionError):
-                rejects.append(_reject(fetched.partition, record.offset))
-        keys = self._cluster.secret.devices.keys(device for _, _, device, _ in requests).tolist()
-        await self._cluster.write(
-            [
-                Seed(campaign, key_text(key), active, version=(record.timestamp, record.offset))
-                for (record, campaign, _, active), key in zip(requests, keys, strict=True)
-            ]
-        )
-        return rejects
+        entries, rejected = await seed_entries(self._cluster, fetched, self._graph)
+        await self._cluster.write(entries)
+        return [_reject(fetched.partition, offset) for offset in rejected]
 
     def _pause(self, partition: Partition) -> None:
         self.paused[partition] = (

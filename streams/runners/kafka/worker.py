@@ -146,7 +146,7 @@ class Worker:
                 await self._cluster.writer.write(partition, [(b"geosim", None)])
 
     async def graph(self) -> ShardedGraph:
-        return await ShardedGraph.open(self.assigned.hosts(), self.settings.span(self.clock()))
+        return await self.assigned.graph()
 
     async def write(self, entries: Sequence[Entry]) -> None:
         await self._cluster.write(entries)

@@ -29,7 +29,9 @@ def main() -> None:
     except click.exceptions.NoArgsIsHelpError as error:
         _fail(error.format_message(), 2)
     except click.ClickException as error:
-        _fail(f"geosim: {error.format_message()}", 2)
+        from geosim.streams.wall.rules.typed_ids import without_ids  # It loads numpy, which --help does without.
+
+        _fail(f"geosim: {without_ids(error.format_message())}", 2)
     except click.Abort:
         _fail("geosim: Interrupted.", 130)
     except GeosimError as error:

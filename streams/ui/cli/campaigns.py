@@ -8,8 +8,10 @@ import click
 import msgspec
 
 from geosim.streams.analysis.reports.output import json_lines, say, table
+from geosim.streams.model.campaign_answers import UnseedReceipt
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.ui.cli import from_options, options
+from geosim.streams.ui.cli.campaign_effects import show_effect
 from geosim.streams.ui.cli.measuring import holdout, measure, show_holdout
 from geosim.streams.ui.cli.options import option
 
@@ -17,6 +19,11 @@ if TYPE_CHECKING:
     from geosim.streams.model.plan import Plan
 
 _SETTINGS = "preset", "metric", "timing", "top", "min_strength", "strict", "hops", "decay", "include_seeds", "expires"
+_CHECKS = "dry_run", "if_version"
+_checks = options.several(
+    option("--dry-run", is_flag=True, help="Show the effect, and change nothing."),
+    option("--if-version", type=click.IntRange(0), metavar="N", help="Refuse at any other version; 0 for a new name."),
+)
 
 
 @click.group(commands=[holdout, measure])
@@ -29,6 +36,8 @@ def campaign() -> None:
 @click.argument("file", required=False)
 @option("--publisher", "publishers", multiple=True, metavar="NAME", help="Seed everyone seen on this app or site.")
 @option("--place", "places", multiple=True, metavar="ID|IP|LAT,LON", help="Seed everyone seen at this location.")
+@option("--exclude", multiple=True, metavar="FILE", help="Ids that are never to be members, beside those before.")
+@option("--clear-excluded", is_flag=True, help="Drop the exclusions that this command does not give.")
 @option("--replace", is_flag=True, help="Drop the seeds and rules that this command does not give.")
 @option("--preset", metavar="lookalikes|household", help="Wide, or strict.")
 @option("--metric", help="One of those in docs/metrics.md.  [default: count_w]")
@@ -41,49 +50,70 @@ def campaign() -> None:
 @option("--include-seeds/--no-include-seeds", default=None, help="Make the seeds members of the audience too.")
 @option("--kind", "kinds", multiple=True, metavar="phone|tablet|computer|tv|other|any", help="List only these kinds.")
 @option("--expires", metavar="TIME|30d|never", help="When the campaign's seeds and audience go.")
-@options.several(options.target, options.as_json)
+@options.several(options.as_given, _checks, options.target, options.as_json)
 def seed(name: str, file: str | None, as_json: bool, **given: Any) -> None:
     """Make or change a campaign, and add the ids in FILE (- for standard input). Other settings stay as they are."""
     from geosim.streams.service.uploading import of_file
 
     listed = from_options.id_list(file, warn=False) if file else None
-    settings = {setting: given[setting] for setting in (*_SETTINGS, "publishers", "places", "replace")}
-    settings["kinds"] = [kind for listed in given["kinds"] for kind in listed.split(",")] or None
-    with from_options.client(given, create=True) as client:
-        receipt = client.seed(name, listed.ids if listed else (), **settings)
+    excluded = [device for path in given["exclude"] for device in from_options.id_list(path).ids]
+    named = (*_SETTINGS, *_CHECKS, "publishers", "places", "replace", "clear_excluded", "as_given")
+    with from_options.client(given, create=not given["dry_run"]) as client:
+        receipt = client.seed(
+            name, listed.ids if listed else (), exclude=excluded, **{one: given[one] for one in named}
+        )
     if listed:
         receipt = of_file(receipt, listed)
     if as_json:
         json_lines([receipt])
     else:
-        counts = "read", "invalid", "duplicate", "seen", "linked", "removed", "seeds", "audience"
-        table([("campaign", name), *((count, getattr(receipt, count)) for count in counts), *_rows(receipt.plan)])
+        counts = "read", "invalid", "duplicate", "seen", "linked", "removed", "seeds", "excluded", "audience", "version"
+        title = "new campaign" if receipt.created else "campaign"
+        table(
+            [(title, receipt.campaign), *((count, getattr(receipt, count)) for count in counts), *_rows(receipt.plan)]
+        )
         if receipt.invalid_lines:
             say(f"The first invalid lines: {', '.join(map(str, receipt.invalid_lines))}.")
-    if not receipt.seen and (listed or given["publishers"] or given["places"]):
+        for note in receipt.notes:
+            say(note)
+        if receipt.effect:
+            say()
+            show_effect(receipt.effect)
+    if not receipt.seen and not receipt.effect and (listed or given["publishers"] or given["places"]):
         raise GeosimError("No seed has been seen in the window. They are kept, and will be scored if they appear.")
 
 
 @campaign.command()
 @click.argument("name")
 @click.argument("file")
-@options.several(options.target, options.as_json)
+@options.several(_checks, options.target, options.as_json)
 def unseed(name: str, file: str, as_json: bool, **given: Any) -> None:
     """Take the ids in FILE (- for standard input) off a campaign's list."""
     ids = from_options.id_list(file).ids
     with from_options.client(given) as client:
-        receipt = client.unseed(name, ids)
+        receipt = client.unseed(name, ids, **{check: given[check] for check in _CHECKS})
     _report(receipt, as_json, f"{receipt.removed:,} seeds were removed, and {receipt.listed_seeds:,} remain listed.")
 
 
 @campaign.command()
 @click.argument("name")
-@options.several(options.target, options.as_json)
+@options.several(_checks, options.target, options.as_json)
 def delete(name: str, as_json: bool, **given: Any) -> None:
     """End a campaign. Its lists and its audience get tombstones."""
     with from_options.client(given) as client:
-        receipt = client.delete(name)
+        receipt = client.delete(name, **{check: given[check] for check in _CHECKS})
     _report(receipt, as_json, f"{name} was deleted, with its {receipt.removed:,} listed seeds.")
+
+
+@campaign.command()
+@click.argument("name")
+@options.several(_checks, options.target, options.as_json)
+def undo(name: str, as_json: bool, **given: Any) -> None:
+    """Take back a campaign's last change, a deletion too. A second undo redoes it."""
+    with from_options.client(given) as client:
+        receipt = client.undo(name, **{check: given[check] for check in _CHECKS})
+    outcome = f"has {receipt.listed_seeds:,} listed seeds" if receipt.version else "is gone"
+    _report(receipt, as_json, f"The last change was undone, and {name} {outcome}.")
 
 
 @campaign.command("list")
@@ -114,19 +144,22 @@ def show(name: str, targeted: str | None, as_json: bool, **given: Any) -> None:
     if as_json:
         json_lines([report])
         return
-    counts = "listed_seeds", "seeds", "seen", "linked", "audience", "added_reach"
+    counts = "listed_seeds", "seeds", "seen", "linked", "excluded", "audience", "added_reach", "version"
     table([("campaign", name), *((c.replace("_", " "), getattr(report, c)) for c in counts), *_rows(report.plan)])
     if report.holdout:
         say()
         show_holdout(report.holdout)
     if report.preview:
         say()
-        table(((point.min_strength, point.audience) for point in report.preview), ["min strength", "audience"])
+        # In full, as a rounded strength may give another size.
+        table(((repr(point.min_strength), point.audience) for point in report.preview), ["min strength", "audience"])
 
 
-def _report(receipt: object, as_json: bool, sentence: str) -> None:
+def _report(receipt: UnseedReceipt, as_json: bool, sentence: str) -> None:
     if as_json:
         json_lines([receipt])
+    elif receipt.effect:
+        show_effect(receipt.effect)
     else:
         say(sentence)
 

@@ -16,17 +16,20 @@ if TYPE_CHECKING:
 @click.argument("name")
 @option("--share", type=float, required=True, help="Of the seeds, up to 0.5. 0 ends the holdout.")
 @option("--random-seed", type=click.IntRange(0), help="Makes the draw repeatable.")
+@option("--dry-run", is_flag=True, help="Show the groups' sizes, and change nothing.")
 @options.several(options.target, options.as_json)
 def holdout(name: str, share: float, random_seed: int | None, as_json: bool, **given: Any) -> None:
     """Pair similar seeds, and withhold one of each pair, with its neighbours, as a control."""
     with from_options.client(given) as client:
-        summary = client.hold_out(name, share, random_seed=random_seed)
+        summary = client.hold_out(name, share, random_seed=random_seed, dry_run=given["dry_run"])
     if as_json:
         json_lines([summary])
     elif summary.holdout:
         show_holdout(summary.holdout)
     else:
         say("Nobody is held out now.")
+    if given["dry_run"]:
+        say("This was a dry run, so nothing was changed.", err=as_json)
 
 
 @click.command()

@@ -123,6 +123,7 @@ reading = several(
     option("--time", metavar="TIME", help="The time of rows that have none."),
     wall,
 )
+as_given = option("--as-given", is_flag=True, help="Take ids as they are spelt, even if they look like mistakes.")
 targeted = option("--targeted", metavar="FILE", help="Ids that you reach already, which add no reach.")
 
 

@@ -11,13 +11,12 @@ from geosim.streams.ui.cli import from_options, options
 from geosim.streams.ui.cli.options import option
 
 DEVICES_SHOWN = 20
-_as_given = option("--as-given", is_flag=True, help="Take ids as they are spelt, even if they look like mistakes.")
 
 
 @click.command()
 @click.argument("ids", nargs=-1, metavar="[ID...]")
 @option("--file", help="A list of ids; - for standard input.")
-@options.several(_as_given, options.target, options.as_json)
+@options.several(options.as_given, options.target, options.as_json)
 def forget(ids: tuple[str, ...], file: str | None, as_given: bool, as_json: bool, **given: Any) -> None:
     """Erase devices for good: what is held, and whatever comes later."""
     if file is not None:
@@ -45,7 +44,7 @@ def forget(ids: tuple[str, ...], file: str | None, as_given: bool, as_json: bool
 
 @click.command()
 @click.argument("device", metavar="ID")
-@options.several(_as_given, options.target, options.as_json)
+@options.several(options.as_given, options.target, options.as_json)
 def export(device: str, as_given: bool, as_json: bool, **given: Any) -> None:
     """Show everything held about one device, for an access request."""
     with from_options.client(given) as client:
@@ -53,7 +52,12 @@ def export(device: str, as_given: bool, as_json: bool, **given: Any) -> None:
     if as_json:
         json_lines([held])
         return
-    roles = {"seed of": held.seed_of, "in the audience of": held.member_of, "in the holdout of": held.in_holdout_of}
+    roles = {
+        "seed of": held.seed_of,
+        "in the audience of": held.member_of,
+        "excluded from": held.excluded_from,
+        "in the holdout of": held.in_holdout_of,
+    }
     campaigns = ((role, ", ".join(names)) for role, names in roles.items())
     refusal = [] if held.last_refusal is None else [("last opted out (UTC)", _slot_text(held.last_refusal))]
     table([("device", held.device), ("forgotten", held.forgotten), *refusal, *campaigns])

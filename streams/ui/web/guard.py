@@ -7,7 +7,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from geosim.streams.runtime.errors import GeosimError, UnavailableError
+from geosim.streams.runtime.errors import ConflictError, GeosimError, UnavailableError
 from geosim.streams.runtime.logs import describe, log
 from geosim.streams.service.remote import Problem
 
@@ -35,7 +35,7 @@ class TooLongError(GeosimError):
     """A request's body is past its limit."""
 
 
-_STATUS = {UnavailableError: 503, ForbiddenError: 403, TooLongError: 413}
+_STATUS = {UnavailableError: 503, ForbiddenError: 403, ConflictError: 409, TooLongError: 413}
 
 
 def guard(token: str | None, read_token: str | None) -> Middleware:

@@ -21,6 +21,7 @@ _PROBLEMS = {
     "401": "The token is missing or wrong.",
     "403": "The token is read-only, or there is none and the call comes from another site.",
     "404": "There is nothing at this path.",
+    "409": "The campaign is not at the version that the call names.",
     "413": "The body is too large.",
     "503": "Part of the cluster cannot answer now. Asking again may succeed.",
 }

@@ -19,17 +19,26 @@ _VERSION_4 = re.compile(r"[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}", re.IGNORE
 
 
 class Mistake(Enum):
-    """What a text looks like. Each value ends the sentence "It looks like ..."."""
+    """What a text looks like: one of them, several of them, and why it will not do."""
 
     DIGEST = (
-        "a hashed id (an MD5, SHA-1 or SHA-256 digest), which cannot match the id that it was made from: give the id "
-        "itself, or write dpidmd5:DIGEST or dpidsha1:DIGEST for requests that carried only that digest"
+        "a hashed id (an MD5, SHA-1 or SHA-256 digest)",
+        "hashed ids (MD5, SHA-1 or SHA-256 digests)",
+        "a digest cannot match the id that it was made from, so give the id itself, or write dpidmd5:DIGEST or "
+        "dpidsha1:DIGEST for requests that carried only that",
     )
-    KEY = "a key that geosim made, which does not lead to the id's hashed forms: give the raw id"
-    SEVERAL = "several ids with commas or spaces between them: give each separately, one a line"
-    BROKEN_UUID = "a UUID that is cut off, mistyped or joined to other text: give the whole UUID alone"
-    CONTACT = "an email address or a phone number, which is no device id"
-    ADDRESS = "an IP address, which is no device id"
+    KEY = "a key that geosim made", "keys that geosim made", "a key does not lead back to its id, so give the raw id"
+    SEVERAL = (
+        "several ids",
+        "phrases or several ids each",
+        "give each id separately, one a line, with no comma or space",
+    )
+    BROKEN_UUID = "a cut off or mistyped UUID", "cut off or mistyped UUIDs", "give each UUID whole and alone"
+    CONTACT = "an email address or a phone number", "email addresses or phone numbers", "only device ids can match"
+    ADDRESS = "an IP address", "IP addresses", "only device ids can match"
+
+    def __init__(self, one: str, several: str, advice: str) -> None:
+        self.singular, self.plural = f"{one}: {advice}", f"{several}: {advice}"
 
 
 _SHAPES = {
@@ -95,3 +104,8 @@ def looks_personal(name: str) -> bool:
     return mistake is Mistake.CONTACT or bool(
         re.search(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){2}|(?=\d*[a-f])[0-9a-f]{16}", text)
     )
+
+
+def without_ids(message: str) -> str:
+    """A library's message, less any word that it quotes and that has the shape of an id."""
+    return re.sub(r"[^\s'\"`()]{7,512}", lambda word: "[id]" if looks_personal(word[0]) else word[0], message)

@@ -6,7 +6,7 @@ import pytest
 
 import geosim
 from geosim.scoring import reach
-from geosim.streams.service import scored
+from geosim.streams.outputs import batches
 from tests.naive import METRICS, Network, frame, key, town
 
 TOWN = town(1)
@@ -52,8 +52,8 @@ def test_batches_and_a_devices_export_agree_on_who_is_a_member(store, monkeypatc
     assert members.keys() & set(map(key, seeds)) == (set(map(key, seeds)) if "include_seeds" in settings else set())
     for device in (f"d{number}" for number in range(0, 300, 9)):
         assert store.export(device).member_of == ["c"] * (key(device) in members)
-    monkeypatch.setattr(scored, "FIRST_BATCH", 7)
-    monkeypatch.setattr(scored, "LARGEST_BATCH", 7)
+    monkeypatch.setattr(batches, "FIRST_BATCH", 7)
+    monkeypatch.setattr(batches, "LARGEST_BATCH", 7)
     assert audience(store) == members
 
 

@@ -25,7 +25,7 @@ from geosim.streams.runners.kafka.snapshots.taker import SnapshotTaker
 from geosim.streams.runners.kafka.wall_agent import WallAgent
 from geosim.streams.runtime.logs import log
 from geosim.streams.runtime.tasks import Tasks, together
-from geosim.streams.store.graph import Host, Read, ShardSummary
+from geosim.streams.store.graph import Host, Read, ShardedGraph, ShardSummary
 from geosim.streams.wall.wall import Wall
 
 
@@ -72,6 +72,9 @@ class AssignmentState:
     def hosts(self) -> list[Host]:
         return [self._router] * self._cluster.settings.partitions
 
+    async def graph(self) -> ShardedGraph:
+        return await ShardedGraph.open(self.hosts(), self._cluster.settings.span(self._cluster.clock()))
+
     async def follow_assignments(self) -> None:
         async with together() as tasks:
             while True:
@@ -97,7 +100,11 @@ class AssignmentState:
             outputs={name: agent.progress for name, agent in self.outputs.items()},
             control=self._cluster.log.position,
             seeds=self.wall.done.get(Partition(self._cluster.topics.seeds, 0)),
-            notices=[*self.wall.paused.values(), *self._snapshots.notices],
+            notices=[
+                *self.wall.paused.values(),
+                *self._snapshots.notices,
+                *(one for agent in self.outputs.values() for one in agent.output.notices),
+            ],
         )
 
     async def _route(self, info: AssignmentInfo) -> None:
@@ -121,7 +128,7 @@ class AssignmentState:
         self._copies.hold(held, owned)
         cluster, agents = self._cluster, self._agents
         if self._input in changed:
-            wall = self.wall = WallAgent(cluster, self._app, self._wall, inputs)
+            wall = self.wall = WallAgent(cluster, self._app, self._wall, inputs, self.graph)
             self._input.start(tasks, inputs, agents["wall"].run(wall.feed, wall.handle), wall.commit_regularly())
         if self._state in changed:
             aggregation = self.aggregation = AggregationAgent(
