@@ -22,6 +22,7 @@ SECTIONS = (
     "folders",
     "calls",
     "limits",
+    "erasures",
     "clients",
     "paper",
 )

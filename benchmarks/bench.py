@@ -19,6 +19,9 @@ from tests.broker import Broker
 from tests.cluster import GEOSIM, Cluster, environment
 from tests.naive import SECRET
 
+MEMORY_CAP = ("prlimit", f"--data={3 << 29}")
+"""It counts memory that is reserved and never used too, so it is half as much again as the target of 1 GB."""
+
 
 class Figure(NamedTuple):
     what: str
@@ -77,15 +80,18 @@ class Bench(ExitStack):
         sizes = {"requests": requests, "seeds": self.sized(10_000), "partitions": partitions}
         return topics.fill(self.broker, topic, traffic, **sizes, producer=producer)
 
-    def geosim(self, *arguments: object, cores: str | None = None) -> Ran:
-        with self.running(*arguments, cores=cores) as ran:
+    def geosim(self, *arguments: object, cores: str | None = None, capped: bool = False) -> Ran:
+        with self.running(*arguments, cores=cores, capped=capped) as ran:
             ran.process.wait()
         return ran
 
     @contextmanager
-    def running(self, *arguments: object, cores: str | None = None, **options: Any) -> Iterator[Ran]:
+    def running(
+        self, *arguments: object, cores: str | None = None, capped: bool = False, **options: Any
+    ) -> Iterator[Ran]:
         """A command on the engine's core, which must end well by the end of the block."""
         command = ["taskset", "-c", cores or str(self.core), *GEOSIM, *map(str, arguments)]
+        command = [*MEMORY_CAP, *command] if capped else command
         env = environment(GEOSIM_SECRET=SECRET)
         started = time.monotonic()
         ran = Ran(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, **options))

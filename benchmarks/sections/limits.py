@@ -11,13 +11,11 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from benchmarks.bench import Bench, Figure, resident_mb
+from benchmarks.bench import MEMORY_CAP, Bench, Figure, resident_mb
 from geosim.streams.model.limits import MOST_IDS, MOST_LOOK_UPS
 from tests.cluster import GEOSIM
 from tests.served import ADMIN, READER, TOKENS, served
 
-CAP = ("prlimit", f"--data={3 << 29}")
-"""It counts memory that is reserved and never used too, so it is half as much again as the target."""
 STADIUM, MALLS = 9_999, 15_000
 
 
@@ -45,7 +43,9 @@ def run(bench: Bench) -> Iterator[Figure]:
     for case in _cases(ids):
         copy = shutil.copytree(store, bench.folder / "limits-copy")
         body = case.body()
-        with served(bench.folder, "serve", "--data", copy, program=[*CAP, *bench.pinned, *GEOSIM], **TOKENS) as server:
+        with served(
+            bench.folder, "serve", "--data", copy, program=[*MEMORY_CAP, *bench.pinned, *GEOSIM], **TOKENS
+        ) as server:
             started = time.monotonic()
             status = _post(server.port, case, body if isinstance(body, bytes) else json.dumps(body).encode())
             seconds, peak = time.monotonic() - started, resident_mb(server.process.pid, "VmHWM")
