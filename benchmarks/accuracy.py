@@ -1,59 +1,57 @@
-"""How well `match` finds a device's twin, beside the paper's fifteen metrics. It prints docs/match.md's tables.
+"""How well `match` links devices, beside the paper's fifteen metrics. It prints the tables of docs/match.md.
 
-    python -m benchmarks.accuracy FILE... [--unseen FILE]... [--friends FILE PAIRS] [--refit]
+    python -m benchmarks.accuracy FOLDER [--refit] [--only TABLE]...
 
-The shipped weights are what --refit prints for the two dated Gowalla samples. It learns from a network of half of each
-FILE's people and from generated traffic; all figures are for egos of the other half, and for other generated traffic.
+FOLDER holds the outside data, laid out as docs/match.md says. The shipped weights are what --refit prints.
 """
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.labelled import SECRET, TAUGHT_HOMES, UNTAUGHT_HOMES, generated, read, real_devices, with_long_pauses
 from geosim.scoring.arrays import among
 from geosim.scoring.guards import Limits
-from geosim.scoring.match import SIGNS
-from geosim.scoring.metrics import METRICS
-from geosim.scoring.network import Query
-from geosim.scoring.slots import SLOT_MS
-from geosim.scoring.studies.fit import Examples, examples, fit, thresholds
+from geosim.scoring.match import EVEN_CHANCE, SIGNS
+from geosim.scoring.metrics import METRICS, ratio
+from geosim.scoring.network import Query, neighbours
+from geosim.scoring.reach import lists
+from geosim.scoring.studies.fit import Examples, examples, fit
 from geosim.scoring.studies.labels import Labelled, split
 from geosim.scoring.studies.memory import MemoryGraph, sample
-from geosim.scoring.studies.same_user import Ties, intervals, judge
+from geosim.scoring.studies.same_user import Ties, intervals, judge, twin_entries
 from geosim.scoring.visits import Visits
 from geosim.streams.analysis.reports.output import say, table
-from geosim.streams.analysis.studies.data import PASSING_SECRET, from_files
 from geosim.streams.analysis.studies.inputs import read_pairs
-from geosim.streams.analysis.traffic import Traffic
-from geosim.streams.files.source import FileOptions, open_sources
-from geosim.streams.model.wall_settings import WallSettings
+from geosim.streams.model.plan import PRESETS, Plan
 from geosim.streams.runtime.tasks import run_without_loop
-from geosim.streams.wall.keys.hashing import Secret
 
-SECRET = Secret(PASSING_SECRET)
+TABLES = ("real", "homes", "check-ins", "bits", "friends")
+CHECK_INS = {"New York": "gowalla_nyc/checkins.csv.gz", "heavy users": "gowalla_1000users/checkins.csv.gz"}
+UNDATED_COUNTS, FRIENDS, REAL_DEVICES = "gowalla_counts/visits.csv.gz", "gowalla_nyc/friends.csv.gz", "crossdevice"
 SPLITS = ("temporal", "interleaved", "uneven")
-BITS = (64, 24, 20, 16, 14, 12)
-TAUGHT_TRAFFIC, JUDGED_TRAFFIC = 1, 2
-END_MS = 1_790_000_000_000
-OWNED_EGOS = 8
-"""Few generated devices have a twin and more than two neighbours, so this many times more are sampled."""
+BITS = (64, 20, 16, 14, 12)
+TAUGHT_SEED, JUDGED_SEED = 1, 2
+FOLDS = 4
+PROXIED = 3_000
+# As how many twins each kind of data counts in the fit, whatever its size.
+TWINS_OF_HOMES = {"default": 3_000, "seldom seen": 1_500, "busy": 3_000, "desks": 300, "the paper's shape": 900}
+TWINS_OF_OWNERS, TWINS_OF_A_SPLIT, TWINS_OF_REAL_DEVICES = 900, 600, 2_000
+
 Case = tuple[str, str, Labelled, np.ndarray]
+Model = tuple[float, ...]
 
 
-def read(path: Path) -> MemoryGraph:
-    return from_files(open_sources([path], FileOptions()), WallSettings(), SECRET, {}).graph
+class Lessons(NamedTuple):
+    """What the fit learns from, but for the real devices."""
 
-
-def generated(devices: int, seed: int) -> Labelled:
-    batches = list(Traffic(devices, seed=seed, end_ms=END_MS).batches())
-    device = np.concatenate([SECRET.devices.keys(batch.device) for batch in batches])
-    location = np.concatenate([SECRET.locations.keys(batch.ip) for batch in batches])
-    time, owner = (np.concatenate([getattr(batch, name) for batch in batches]) for name in ("ts", "owner"))
-    visits = Visits(device, location, (time // SLOT_MS).astype(np.int32), np.ones_like(time)).folded()
-    keys, first = np.unique(device, return_index=True)
-    return Labelled.of(MemoryGraph(visits, Limits()), keys, owner[first])
+    homes: list[Examples]
+    """These share an intercept, so that a strength means the same in sparse traffic as in dense."""
+    others: list[Examples]
 
 
 def chance() -> np.random.Generator:
@@ -64,20 +62,96 @@ def is_taught(devices: np.ndarray) -> np.ndarray:
     return devices % 2 == 0
 
 
-def taught(graph: MemoryGraph, egos: int) -> list[Examples]:
-    half = MemoryGraph(graph.visits.where(is_taught(graph.visits.key)), graph.limits)
-    return [lesson(split(half, how, chance()), egos) for how in SPLITS]
+def pairs_of(labelled: Labelled, egos: int, twins: int) -> Examples:
+    found = run_without_loop(examples(labelled, sample(labelled.egos, egos, chance()), "any", chance()))
+    return found._replace(weight=found.weight * twins / found.same.sum())
 
 
-def lesson(labelled: Labelled, egos: int) -> Examples:
-    return run_without_loop(examples(labelled, sample(labelled.egos, egos, chance()), "any", chance()))
+def lessons(check_ins: dict[str, MemoryGraph], devices: int, egos: int) -> Lessons:
+    networks = {name: generated(name, devices, TAUGHT_SEED) for name in TAUGHT_HOMES}
+    homes = [pairs_of(by_home, egos, TWINS_OF_HOMES[name]) for name, (by_home, _) in networks.items()]
+    others = [pairs_of(networks["default"][1], egos, TWINS_OF_OWNERS)]
+    for graph in check_ins.values():
+        half = MemoryGraph(graph.visits.where(is_taught(graph.visits.key)), graph.limits)
+        others += [pairs_of(split(half, how, chance()), egos, TWINS_OF_A_SPLIT) for how in SPLITS]
+    for halves in others[1:]:
+        halves.signs[SIGNS.index("together")] = 0  # Halves never are, which must not count against real twins.
+    return Lessons(homes, others)
 
 
-def cases(name: str, graph: MemoryGraph, egos: int, *, unseen: bool) -> Iterator[Case]:
-    """The whole network is split, but only people that no fit has seen are egos."""
-    for how in SPLITS if graph.visits.slot.any() else ("random",):
+def fitted(taught: Lessons, real: Labelled) -> Model:
+    """The weights come from all the data, and then the intercept from generated homes of the default settings."""
+    sets = [Examples.join([*taught.homes, pairs_of(real, 0, TWINS_OF_REAL_DEVICES)]), *taught.others]
+    return fit(taught.homes[:1], start=fit(sets, start=[0.0] * (len(SIGNS) + 1)), held=SIGNS)
+
+
+def first_links(labelled: Labelled, egos: np.ndarray, query: Query) -> np.ndarray:
+    """The strength of each ego's first neighbour, and under it whether that is its twin."""
+    ranking, _ = run_without_loop(neighbours(labelled.graph, egos, query._replace(top=1)))
+    return np.stack([ranking.strength, twin_entries(labelled, egos, ranking)])
+
+
+def link_quality(links: np.ndarray, twins: int) -> list[float]:
+    """Top-1, F1 at the best threshold, and F1 at an even chance."""
+    strength, right = links
+
+    def f1(least: float) -> float:
+        return float(2 * right[strength >= least].sum() / ((strength >= least).sum() + twins))
+
+    return [float(right.sum() / twins), max(map(f1, strength)), f1(EVEN_CHANCE)]
+
+
+def on_real_devices(real: Labelled, taught: Lessons, model: Model) -> Iterator[list[object]]:
+    graph, twins = real.graph, len(real.device)
+    for metric in "count_w", "cosine_w":
+        yield [metric, *link_quality(first_links(real, graph.keys, Query(metric)), twins)[:2], None]
+    once = replace(real, graph=MemoryGraph(replace(graph.visits, count=np.ones_like(graph.visits.count)), Limits()))
+    links = first_links(once, graph.keys, Query("cosine", "slot"))
+    yield ["cosine over (location, slot), each once", *link_quality(links, twins)[:2], None]
+    yield ["match", *link_quality(first_links(real, graph.keys, Query("match", model=model)), twins)]
+    unknown = replace(real, graph=MemoryGraph(graph.visits, Limits()))
+    yield ["match, without kinds", *link_quality(first_links(unknown, graph.keys, Query("match", model=model)), twins)]
+
+    person = real.person_of(graph.keys)
+    fold, parts = np.where(person >= 0, person, np.arange(graph.devices)) % FOLDS, []
+    for judged in range(FOLDS):
+        rest = graph.keys[fold != judged]
+        without = MemoryGraph(graph.visits.where(among(graph.visits.key, rest)), Limits(), graph.kind_reports)
+        weights = fitted(taught, replace(real, graph=without, egos=rest))
+        parts.append(first_links(real, graph.keys[fold == judged], Query("match", model=weights)))
+    yield ["match, cross-validated", *link_quality(np.concatenate(parts, axis=1), twins)]
+    linked = run_without_loop(judge(real, real.device, Query("bool"))).connected.sum()
+    yield ["every twin that shares a location", float(linked / twins), float(2 * linked / (linked + twins)), None]
+
+
+def on_homes(devices: int, egos: int, model: Model) -> Iterator[list[object]]:
+    """Precision / recall of each seed's list, by true homes."""
+    plans = Plan(metric="match", min_strength=EVEN_CHANCE), Plan(**PRESETS["household"]), Plan(metric="count_w")
+    for name in TAUGHT_HOMES | UNTAUGHT_HOMES:
+        homes, _ = generated(name, devices, JUDGED_SEED)
+        seeds, row = sample(homes.egos, egos, chance()), [name]
+        housemates = homes.twins(seeds[among(seeds, homes.device)]).sum()
+        for plan in plans:
+            ranking, _ = run_without_loop(lists(homes.graph, seeds, plan.reach(model)))
+            right = twin_entries(homes, seeds, ranking)
+            row.append(pair(np.array([right.mean(), right.sum() / housemates])))
+        yield [*row]
+
+
+def behind_a_proxy(model: Model) -> Iterator[list[object]]:
+    for slots in 1, 10, 120:
+        device = np.arange(1, PROXIED + 1, dtype=np.uint64).repeat(slots)
+        slot = np.tile(np.arange(1, slots + 1, dtype=np.int32), PROXIED)
+        graph = MemoryGraph(Visits(device, np.ones_like(device), slot, np.ones(len(device), np.int64)), Limits())
+        ranking, _ = run_without_loop(neighbours(graph, device[:1], Query("match", top=0, model=model)))
+        yield [slots, float(ranking.strength.max()), int((ranking.strength >= EVEN_CHANCE).sum())]
+
+
+def cases(name: str, graph: MemoryGraph, egos: int, splits: tuple[str, ...]) -> Iterator[Case]:
+    """The whole network is split, but only people that the fit has not seen are egos."""
+    for how in splits:
         labelled = split(graph, how, chance())
-        fair = unseen | ~is_taught(graph.keys[labelled.person_of(labelled.egos)])
+        fair = ~is_taught(graph.keys[labelled.person_of(labelled.egos)])
         yield name, how, labelled, sample(labelled.egos[fair], egos, chance())
 
 
@@ -91,23 +165,24 @@ def pair(values: np.ndarray) -> str:
     return f"{values[0]:.3f} / {values[1]:.3f}"
 
 
-def comparison(case: Case, model: tuple[float, ...]) -> list[object]:
+def comparison(case: Case, model: Model) -> list[object]:
     name, how, labelled, egos = case
     found = {metric: scores(labelled, egos, Query(metric, model=model)) for metric in METRICS}
     ours, paper = found.pop("match"), found["freq_min_w"].mean(axis=1)
     best = np.stack([max((values[row] for values in found.values()), key=np.mean) for row in (0, 1)])
-    errors = [(1 - ours[0].mean()) / (1 - auc) for auc in (paper[0], best[0].mean())]
+    errors = ratio(np.full(2, 1 - ours[0].mean()), 1 - np.array([paper[0], best[0].mean()]))
     leads = [f"{low:+.3f} to {high:+.3f}" for low, high in intervals(ours - best, chance())]
     figures = map(pair, (paper, best.mean(axis=1), ours.mean(axis=1)))
     return [name, how, ours.shape[1], *figures, *(f"{error:.2f}" for error in errors), *leads]
 
 
-def hashed(case: Case, model: tuple[float, ...]) -> Iterator[list[object]]:
+def hashed(case: Case, model: Model) -> Iterator[list[object]]:
     """The wall keeps a location key's first --location-bits."""
     name, _, labelled, egos = case
     visits = labelled.graph.visits
     for bits in BITS:
-        graph = MemoryGraph(Visits(visits.key, visits.other >> (64 - bits), *visits.columns[2:]).folded(), Limits())
+        coarse_visits = replace(visits, other=visits.other >> (64 - bits)).folded()
+        graph = MemoryGraph(coarse_visits, Limits(), labelled.graph.kind_reports)
         coarse = Labelled(graph, labelled.device, labelled.person, egos)
         outcomes = [
             run_without_loop(judge(coarse, egos, Query(metric, model=model))) for metric in ("freq_min_w", "match")
@@ -116,7 +191,7 @@ def hashed(case: Case, model: tuple[float, ...]) -> Iterator[list[object]]:
         yield [name, bits, len(graph.by_location.fanout()[0]), int(np.median(outcomes[0].neighbours)), *first]
 
 
-async def friendships(graph: MemoryGraph, path: Path, egos: int, model: tuple[float, ...]) -> list[list[object]]:
+async def friendships(graph: MemoryGraph, path: Path, egos: int, model: Model) -> list[list[object]]:
     """The share of friends among the neighbours of people who have one, and among all other people."""
     a, b = read_pairs(path, SECRET)
     known = among(a, graph.keys) & among(b, graph.keys)
@@ -145,44 +220,44 @@ def show(title: str, rows: list[list[object]], header: str) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("files", nargs="*", type=Path, help="check-ins, of which half the people may have been fitted")
-    parser.add_argument("--unseen", action="append", default=[], type=Path, help="visits that no fit is to learn from")
-    parser.add_argument("--friends", nargs=2, type=Path, metavar=("FILE", "PAIRS"))
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--refit", action="store_true", help="fit the weights afresh, and judge those")
-    parser.add_argument("--egos", type=int, default=3_000)
-    parser.add_argument("--devices", type=int, default=60_000, help="of generated traffic")
+    parser.add_argument("--only", action="append", choices=TABLES)
+    parser.add_argument("--egos", type=int, default=2_000)
+    parser.add_argument("--devices", type=int, default=10_000, help="of generated traffic")
     given = parser.parse_args(arguments)
-    graphs = {path: read(path) for path in (*given.files, *given.unseen)}
+    wanted, folder = given.only or TABLES, given.folder
 
-    model: tuple[float, ...] = ()
+    check_ins = {name: read(folder / path) for name, path in CHECK_INS.items()}
+    check_ins["New York, long pauses"] = with_long_pauses(check_ins["New York"], chance())
+    real = real_devices(folder / REAL_DEVICES)
+    real = replace(real, egos=real.graph.keys)
+    taught = lessons(check_ins, given.devices, given.egos // 2) if given.refit or "real" in wanted else Lessons([], [])
+    model = fitted(taught, real) if given.refit else ()
     if given.refit:
-        owned = generated(given.devices, TAUGHT_TRAFFIC)
-        lessons = [one for path in given.files for one in taught(graphs[path], given.egos)]
-        lessons += [lesson(owned, OWNED_EGOS * given.egos), lesson(split(owned.graph, "uneven", chance()), given.egos)]
-        model = fit(lessons, [0.0] * (len(SIGNS) + 1))
         say(f"Weights: {model}")
 
-    owned = generated(given.devices, JUDGED_TRAFFIC)
-    every: list[Case] = []
-    for path, graph in graphs.items():
-        every += cases(f"{path.parent.name}/{path.name}", graph, given.egos, unseen=path in given.unseen)
-    every.append(("generated", "owners", owned, sample(owned.egos, OWNED_EGOS * given.egos, chance())))
-    every += cases("generated", owned.graph, given.egos, unseen=True)
-    header = "data,twins,egos,freq_min_w,best of 15,match,error vs freq_min_w,vs best,AUC lead,top-1 lead"
-    show("AUC / top-1", [comparison(case, model) for case in every], header)
-
-    plain = [case for case in every if case[1] == ("owners" if case[0] == "generated" else "temporal")]
-    rows = [
-        [name, *cut]
-        for name, _, labelled, egos in plain
-        for cut in run_without_loop(thresholds(labelled, egos, Query("match", model=model)))
-        if cut.threshold in (0.1, 0.3, 0.5, 0.8) and cut.links
-    ]
-    show("Thresholds", rows, "data,threshold,links,precision,recall")
-    rows = [row for case in plain for row in hashed(case, model)]
-    show("Share of all egos whose twin comes first", rows, "data,bits,locations,median neighbours,freq_min_w,match")
-    if given.friends:
-        rows = run_without_loop(friendships(read(given.friends[0]), given.friends[1], given.egos, model))
+    if "real" in wanted:
+        rows = list(on_real_devices(real, taught, model))
+        show("Real devices: each one's first neighbour", rows, "metric,top-1,best F1,F1 at 0.5")
+    if "homes" in wanted:
+        rows = list(on_homes(given.devices, given.egos, model))
+        show("Generated homes: precision / recall", rows, "settings,default,household,count_w")
+        show(
+            f"A seed among {PROXIED:,} devices at a proxy", list(behind_a_proxy(model)), "slots,strongest link,members"
+        )
+    every = [case for name, graph in check_ins.items() for case in cases(name, graph, given.egos, SPLITS)]
+    if "check-ins" in wanted:
+        undated = cases("undated counts", read(folder / UNDATED_COUNTS), given.egos, ("random",))
+        header = "data,twins,egos,freq_min_w,best of 15,match,error vs freq_min_w,vs best,AUC lead,top-1 lead"
+        show("Check-ins: AUC / top-1", [comparison(case, model) for case in (*every, *undated)], header)
+    if "bits" in wanted:
+        homes, _ = generated("default", given.devices, JUDGED_SEED)
+        plain = every[0], ("generated", "homes", homes, sample(homes.device, given.egos, chance()))
+        rows = [row for case in plain for row in hashed(case, model)]
+        show("Share of all egos whose twin comes first", rows, "data,bits,locations,median neighbours,freq_min_w,match")
+    if "friends" in wanted:
+        rows = run_without_loop(friendships(check_ins["New York"], folder / FRIENDS, given.egos, model))
         show("Share that are friends", rows, "metric,anybody,all neighbours,top 10,top 1")
 
 

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geosim.scoring.arrays import Column, Keys, distinct
+from geosim.scoring.arrays import Column, Floats, Keys, distinct
 from geosim.scoring.metrics import METRICS, ratio, weights
 from geosim.scoring.network import Graph, Query, neighbours
+from geosim.scoring.slots import AS_STORED
+from geosim.scoring.stays import slot_counts
 
 
 class Reason(NamedTuple):
@@ -37,6 +39,8 @@ async def explain(graph: Graph, device: Keys, other: int, query: Query) -> tuple
     ]
     devices, x, y = np.array([row[2:] for row in shared], np.float64).reshape(-1, 3).T
     weight = weights(graph.devices, devices)
+    if query.metric == "match":
+        x, y = [await _slots_at(graph, key, [row[:2] for row in shared], query.timing) for key in (device[0], other)]
     parts = METRICS[query.metric].contributions(x, y, weight)
     shares = ratio(parts, np.full(len(parts), parts.sum()))
     reasons = [
@@ -46,6 +50,12 @@ async def explain(graph: Graph, device: Keys, other: int, query: Query) -> tuple
         )
     ]
     return float(strength[0]), sorted(reasons, key=lambda reason: -reason.share)
+
+
+async def _slots_at(graph: Graph, device: int, tokens: list[tuple[int, int]], timing: str) -> Floats:
+    counted = slot_counts(await graph.profiles(np.array([device], np.uint64), AS_STORED), timing)
+    counts = _by_token(counted.other, counted.slot, counted.count)
+    return np.array([counts.get(token, 1) for token in tokens], np.float64)
 
 
 def _by_token(location: Keys, period: Column, count: Column) -> dict[tuple[int, int], int]:

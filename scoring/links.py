@@ -30,6 +30,14 @@ class Pairs:
         """Sums over each pair's shared tokens."""
         return np.bincount(self.pair, column, len(self.seed)).astype(np.float64, copy=False)
 
+    def where(self, keep: Mask) -> "Pairs":
+        """Only some of the pairs."""
+        kept, tokens = keep.nonzero()[0], keep.take(self.pair).nonzero()[0]
+        shared = self.shared.take(kept)
+        by_pair = self.seed.take(kept), self.seed_number.take(kept), self.neighbour_number.take(kept), shared
+        by_token = np.arange(len(kept)).repeat(shared), self.mine.take(tokens), self.theirs.take(tokens)
+        return Pairs(self.seeds, *by_pair, *by_token)
+
 
 @dataclass(frozen=True)
 class Links:
@@ -37,12 +45,15 @@ class Links:
     seed: Keys
     seed_number: Ints
     seed_count: Floats
+    seed_row: Ints
+    """Where the token was in the rows that these links were made from, as `visitor_row` is for a visitor."""
     popularity: Floats
     start: Ints
     size: Ints
     # A row for each visitor of a token, which `start` and `size` point into.
     visitor_number: Ints
     visitor_count: Floats
+    visitor_row: Ints
     devices: Keys
     """What the numbers stand for. They sort as the keys do, in far fewer bits."""
     unlinked: Visits
@@ -50,8 +61,10 @@ class Links:
 
     @staticmethod
     def between(own: Visits, visitors: Visits, over_limit: Keys) -> "Links":
+        visitor_row = np.arange(len(visitors))
         if visitors.slot.any():
-            visitors = visitors[order(visitors.key, visitors.slot)]
+            visitor_row = order(visitors.key, visitors.slot)
+            visitors = visitors[visitor_row]
         starts, popularity = groups(visitors.key, visitors.slot)
         linked, token = find_tokens(own.other, own.slot, visitors.key[starts], visitors.slot[starts])
         mine = own.where(linked)
@@ -61,18 +74,20 @@ class Links:
         end = start + popularity
         over = among(visitors.other, over_limit)
         if len(barred := over.nonzero()[0]):
-            visitors = visitors.where(~over)
+            visitors, visitor_row = visitors.where(~over), visitor_row[~over]
             start, end = start - barred.searchsorted(start), end - barred.searchsorted(end)
         devices, numbers = ranks(np.concatenate([mine.key, visitors.other]))
         return Links(
             seed=mine.key,
             seed_number=numbers[: len(mine)],
             seed_count=mine.count.astype(np.float64),
+            seed_row=linked.nonzero()[0],
             popularity=popularity.astype(np.float64),
             start=start,
             size=end - start,
             visitor_number=numbers[len(mine) :],
             visitor_count=visitors.count.astype(np.float64),
+            visitor_row=visitor_row,
             devices=devices,
             unlinked=own.where(~linked),
         )

@@ -27,6 +27,7 @@ class Reach(NamedTuple):
 
 async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
     """As `neighbours`, for a campaign."""
+    reach = reach._replace(query=reach.query._replace(min_strength=reach.min_strength))
     if reach.decay:
         ranking, profiles = await _two_hops(graph, seeds, reach)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geosim.scoring.arrays import NO_KEYS, Ints, Keys, Mask, distinct, groups, heads, order, ranges, rough_order
-from geosim.scoring.slots import SLOTS_A_DAY, UNDATED, Span
+from geosim.scoring.slots import AS_STORED, UNDATED, Span, period_of
 
 _FEW = 1024
 _ALWAYS = Span()
@@ -83,16 +83,16 @@ class Visits:
     def timed(self, timing: str) -> "Visits":
         """Folded visits with each slot replaced by its period under a timing, folded again.
 
-        (location, period) is then the token that two devices must share. "slot" leaves the slots as they are.
+        (location, period) is then the token that two devices must share.
         """
-        if timing == "slot":
+        if timing == AS_STORED:
             return self
         if timing == "any":
             return Visits(self.key, self.other, np.zeros(len(self), np.int32), self.count)._summed()
         dated = self.where(self.slot != UNDATED)
-        day, slot_of_day = np.divmod(dated.slot, SLOTS_A_DAY)
-        period = {"2h": slot_of_day, "12h": slot_of_day // (SLOTS_A_DAY // 2), "day": day}[timing]
-        return Visits(dated.key, dated.other, period, dated.count).folded()
+        if timing == "slot":
+            return dated
+        return Visits(dated.key, dated.other, period_of(dated.slot, timing), dated.count).folded()
 
     def degrees(self) -> "Visits":
         """How many others each key has in each slot, as counts with other = 0. Needs folded visits."""

@@ -16,7 +16,13 @@ METRICS = [
     *("count", "bool", "count_w", "freq_min", "freq_max", "freq_avg", "freq_min_w", "freq_max_w", "freq_avg_w"),
     *("cosine", "cosine_w", "jaccard", "jaccard_w", "jaccard_freq", "jaccard_freq_w"),
 ]
-PERIODS = {"any": lambda slot: 0, "2h": lambda s: s % 12, "12h": lambda s: s % 12 // 6, "day": lambda s: s // 12}
+PERIODS = {
+    "any": lambda slot: 0,
+    "2h": lambda s: s % 12,
+    "12h": lambda s: s % 12 // 6,
+    "day": lambda s: s // 12,
+    "slot": lambda s: s,
+}
 
 _devices = Secret(SECRET).devices
 

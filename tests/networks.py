@@ -6,15 +6,20 @@ import numpy as np
 
 from geosim.scoring.guards import Limits
 from geosim.scoring.studies.memory import MemoryGraph
-from geosim.scoring.visits import Visits
+from geosim.scoring.visits import NO_VISITS, Visits
 
 DAY_ZERO = 20_000 * 12
 
 
-def graph_of(rows, limits=None):
-    """Rows are (device, location, slot, count), as numbers. Slot 0 is undated."""
+def graph_of(rows, limits=None, kinds=None):
+    """Rows are (device, location, slot, count), as numbers. Slot 0 is undated. `kinds` is by device."""
+    reports = visits_of((device, kind, 0, 1) for device, kind in kinds.items()) if kinds else NO_VISITS
+    return MemoryGraph(visits_of(rows), limits or Limits(), reports)
+
+
+def visits_of(rows):
     columns = zip(zip(*rows, strict=True), (np.uint64, np.uint64, np.int32, np.int64), strict=True)
-    return MemoryGraph(Visits(*(np.array(column, kind) for column, kind in columns)).folded(), limits or Limits())
+    return Visits(*(np.array(column, kind) for column, kind in columns)).folded()
 
 
 def keys(*numbers):

@@ -9,6 +9,7 @@ from geosim.scoring.households.grouping import Groups, break_chains, is_oversize
 from geosim.scoring.households.links import Links, find_links
 from geosim.scoring.households.locations import HomeLocations, home_locations
 from geosim.scoring.households.stays import MOST_LOCATIONS, Stays, find_stays
+from geosim.scoring.slots import AS_STORED
 from geosim.scoring.visits import NO_VISITS, Visits
 
 
@@ -96,7 +97,7 @@ class Explorer:
     async def _read(self, devices: Keys) -> None:
         if not len(devices := devices[~among(devices, self._devices_read)]):
             return
-        profiles = await self._graph.profiles(devices, "slot")
+        profiles = await self._graph.profiles(devices, AS_STORED)
         keys, counts = profiles.fanout()
         locations = distinct(profiles.other[~among(profiles.key, keys[counts > MOST_LOCATIONS])])
         locations = locations[~among(locations, self._locations_read)]

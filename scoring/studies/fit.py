@@ -1,6 +1,6 @@
 """Fits the weights of `match` to labelled devices, and says what a threshold then gives."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,11 @@ from geosim.scoring.studies.memory import PAIRS_HELD
 from geosim.scoring.studies.same_user import twin_entries
 
 THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-_CLOSEST = 50
+UNTAUGHT_BY_SPLITS = ("together", "company", "never_met", "sizes")
+"""The halves of one device are of one kind, alike in size, and together always or never, so these need real twins."""
+_CLOSEST = 15
 """So many of an ego's strangers are all kept. The k-th closest beyond them is kept with chance _CLOSEST / k."""
-_PRIOR = 2.0
+_PRIOR = 0.5
 """How hard weights are pulled to where they start. It matters only with few egos."""
 
 
@@ -28,61 +30,52 @@ class Examples(NamedTuple):
     weight: Floats
     """How many pairs each stands for."""
 
+    @staticmethod
+    def join(parts: Sequence["Examples"]) -> "Examples":
+        return Examples._make(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True))
+
 
 async def examples(labelled: Labelled, egos: Keys, timing: str, chance: np.random.Generator) -> Examples:
     """All the egos' twins, and a sample of the strangers that favours those hard to tell from twins."""
     parts = [Examples(egos[:0], np.empty((len(match.SIGNS), 0)), np.empty(0, np.bool_), np.empty(0))]
     for some in portions(labelled.graph.work(egos), PAIRS_HELD):
         for ego, neighbour, found in await signs(labelled.graph, egos[some], timing):
-            same = labelled.person_of(ego) == labelled.person_of(neighbour)
+            same = labelled.are_twins(ego, neighbour)
             starts, sizes = groups(ego)
             place = np.empty(len(ego))
             place[np.lexsort((-found.sum(axis=0), ego))] = np.arange(len(ego)) - starts.repeat(sizes) + 1
             weight = np.where(same, 1, np.maximum(place / _CLOSEST, 1))
             kept = chance.random(len(ego)) * weight < 1
             parts.append(Examples(ego[kept], found[:, kept], same[kept], weight[kept]))
-    return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
+    return Examples.join(parts)
 
 
-def fit(sets: Sequence[Examples], start: Sequence[float] = match.SHIPPED) -> tuple[float, ...]:
-    """First the weights that best pick each twin out of its ego's neighbours, then their scale and intercept.
+def fit(
+    sets: Sequence[Examples], start: Sequence[float] = match.SHIPPED, held: Collection[str] = ()
+) -> tuple[float, ...]:
+    """Logistic regression, with no weight below 0. The signs that are `held` keep their weights from `start`.
 
-    The second step turns scores into probabilities and changes no ranking.
+    Twins are commoner in some data than in other, so each set has an intercept of its own. The model takes the first's.
     """
     from scipy.optimize import minimize
 
-    prior = np.array(start[:-1], np.float64)
+    signs = len(match.SIGNS)
+    prior = np.array([*start[:signs], *[start[-1]] * len(sets)], np.float64)
 
-    def ranking_loss(weights: Floats) -> tuple[float, Floats]:
-        losses, slopes = zip(*(_picking(one, weights) for one in sets), strict=True)
-        return sum(losses) + _PRIOR * np.sum((weights - prior) ** 2), sum(slopes) + 2 * _PRIOR * (weights - prior)
+    def loss_and_slope(numbers: Floats) -> tuple[float, Floats]:
+        loss, slope = _PRIOR * np.sum((numbers - prior) ** 2), 2 * _PRIOR * (numbers - prior)
+        for at, one in enumerate(sets, signs):
+            odds = numbers[:signs] @ one.signs + numbers[at]
+            softened = np.logaddexp(0, odds)
+            error = one.weight * (np.exp(odds - softened) - one.same)
+            loss += one.weight @ (softened - one.same * odds)
+            slope[:signs] += one.signs @ error
+            slope[at] += error.sum()
+        return loss, slope
 
-    weights = minimize(ranking_loss, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(prior)).x
-    score = np.concatenate([weights @ one.signs for one in sets])
-    same, weight = np.concatenate([one.same for one in sets]), np.concatenate([one.weight for one in sets])
-    unchanged = np.array([1, start[-1]])
-
-    def log_loss(line: Floats) -> tuple[float, Floats]:
-        odds = line[0] * score + line[1]
-        softened = np.logaddexp(0, odds)
-        error = weight * (np.exp(odds - softened) - same)
-        loss = weight @ (softened - same * odds) + np.sum((line - unchanged) ** 2) / 2
-        return loss, np.array([error @ score, error.sum()]) + line - unchanged
-
-    scale, intercept = minimize(log_loss, unchanged, jac=True, method="L-BFGS-B", bounds=[(0.05, None), (None, None)]).x
-    return tuple(round(float(value), 3) for value in (*(weights * scale), intercept))
-
-
-def _picking(pairs: Examples, weights: Floats) -> tuple[float, Floats]:
-    """The cross-entropy of a softmax over each ego's neighbours, and its gradient."""
-    starts, sizes = groups(pairs.ego)
-    score = weights @ pairs.signs
-    score -= np.maximum.reduceat(score, starts).repeat(sizes)
-    mass = pairs.weight * np.exp(score)
-    total = np.add.reduceat(mass, starts).repeat(sizes)
-    twins = np.add.reduceat(pairs.same.astype(np.float64), starts).repeat(sizes)
-    wanted = pairs.same / np.maximum(twins, 1)
-    return float(wanted @ (np.log(total) - score)), pairs.signs @ (mass / total * (twins > 0) - wanted)
+    bounds = [(weight, weight) if sign in held else (0, None) for sign, weight in zip(match.SIGNS, prior, strict=False)]
+    found = minimize(loss_and_slope, prior, jac=True, method="L-BFGS-B", bounds=bounds + [(None, None)] * len(sets)).x
+    return tuple(round(float(value), 3) for value in found[: signs + 1])
 
 
 class Threshold(NamedTuple):

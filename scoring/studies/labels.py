@@ -38,6 +38,11 @@ class Labelled:
         person[found] = self.person[at]
         return person
 
+    def are_twins(self, devices: Keys, others: Keys) -> Mask:
+        person = self.person_of(devices)
+        same: Mask = (person >= 0) & (person == self.person_of(others))
+        return same
+
     def twins(self, egos: Keys) -> Ints:
         return np.bincount(self.person)[self.person_of(egos)] - 1
 

@@ -71,8 +71,7 @@ async def judge(labelled: Labelled, egos: Keys, query: Query) -> Outcome:
 
 
 def twin_entries(labelled: Labelled, egos: Keys, ranking: Ranking) -> Mask:
-    same: Mask = labelled.person_of(ranking.device) == labelled.person_of(egos).repeat(ranking.sizes)
-    return same
+    return labelled.are_twins(egos.repeat(ranking.sizes), ranking.device)
 
 
 def measured(twins: Ties, sizes: Ints) -> Floats:

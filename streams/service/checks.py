@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from geosim.scoring.kinds import KindLabel
-from geosim.scoring.match import SHIPPED
+from geosim.scoring.match import FIRST_SIGNS, SHIPPED
 from geosim.scoring.metrics import METRICS
 from geosim.scoring.network import Query
 from geosim.scoring.slots import TIMINGS
@@ -70,6 +70,6 @@ def checked_time(what: str, text: str, now_ms: int) -> int:
 
 
 def checked_model(weights: Sequence[float]) -> tuple[float, ...]:
-    if len(weights) not in (0, len(SHIPPED)) or not all(abs(weight) < 1e6 for weight in weights):
+    if len(weights) not in (0, len(SHIPPED), len(FIRST_SIGNS) + 1) or not all(abs(weight) < 1e6 for weight in weights):
         raise GeosimError(f"A model is {len(SHIPPED)} finite weights, as `geosim study fit` writes them.")
     return tuple(weights)

@@ -4,7 +4,7 @@ import numpy as np
 
 from geosim.scoring.match import SHIPPED, SIGNS
 from geosim.scoring.network import Query
-from geosim.scoring.studies.fit import examples, fit, thresholds
+from geosim.scoring.studies.fit import UNTAUGHT_BY_SPLITS, examples, fit, thresholds
 from geosim.scoring.studies.memory import sample
 from geosim.scoring.studies.same_user import judge
 from geosim.streams.analysis.reports.charts import axis, plot
@@ -29,7 +29,7 @@ def study(truth: Truth, size: int, timing: str, chance: np.random.Generator) -> 
             f"A fit needs {FEWEST_TWINS} linked twins in each half of the people, and other neighbours to tell them "
             f"from; the first half has {twins:,} twins and {len(pairs.same) - twins:,} others."
         )
-    model = fit([pairs])
+    model = fit([pairs], held=() if truth.how == "pairs" else UNTAUGHT_BY_SPLITS)
 
     query = Query("match", timing, model=model)
     rivals = {"fitted": query, "shipped": query._replace(model=()), "freq_min_w": Query("freq_min_w", timing)}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from geosim.scoring.arrays import Keys
-from geosim.scoring.match import SIGNS
+from geosim.scoring.match import FIRST_SIGNS, SIGNS
 from geosim.streams.files import delimited
 from geosim.streams.files.content import Content
 from geosim.streams.runtime.errors import GeosimError
@@ -60,8 +60,9 @@ def read_publishers(path: Path, secret: Secret) -> dict[int, Named]:
 def read_model(path: Path) -> tuple[float, ...]:
     try:
         model = msgspec.json.decode(path.read_bytes(), type=Model)
-        numbers = (*(model.weights[sign] for sign in SIGNS), model.intercept)
-        if len(model.weights) == len(SIGNS) and all(map(math.isfinite, numbers)):
+        signs = FIRST_SIGNS if len(model.weights) == len(FIRST_SIGNS) else SIGNS
+        numbers = (*(model.weights[sign] for sign in signs), model.intercept)
+        if len(model.weights) == len(signs) and all(map(math.isfinite, numbers)):
             return numbers
     except (ValueError, KeyError):
         pass

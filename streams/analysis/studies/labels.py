@@ -31,6 +31,17 @@ class Truth:
     exchanges: dict[str, Keys]
     """The devices of each exchange, if that is how they were cut."""
 
+    def warning(self, timing: str) -> str | None:
+        """Why these twins cannot show what the timing asks, if they cannot."""
+        if timing in ("day", "slot") and self.how in ("temporal", "interleaved", "uneven"):
+            return (
+                f"The {self.how} split never gives one day to both halves of a device, so no twins can be linked under "
+                f"the timing `{timing}`, however good it is for real devices. Use --pairs, or --split ifa."
+            )
+        if timing != "any" and not self.labelled.graph.visits.slot.any():
+            return f"These visits have no times, so nothing is linked under the timing `{timing}`. Use --timing any."
+        return None
+
 
 def truth(data: Data, split: str | None, pairs: Path | None, chance: np.random.Generator) -> Truth:
     """With neither a split nor pairs, dated visits are split by time and others at random."""

@@ -31,6 +31,7 @@ def study(truth: Truth, size: int, query: Query, chance: np.random.Generator) ->
     result = {
         "split": truth.how,
         "timing": query.timing,
+        "warning": truth.warning(query.timing),
         "egos": len(egos),
         "connected": _mean(links.connected),
         "connected_interval": intervals(links.connected[None].astype(np.float64), chance)[0].tolist(),
@@ -59,6 +60,8 @@ def study(truth: Truth, size: int, query: Query, chance: np.random.Generator) ->
         rows = [[" / ".join(e["exchanges"]), e["pairs"], e["connected"]] for e in by_exchange]
         text = "How often a sampled id shares a location with itself on another exchange."
         sections.insert(1, Section("By pair of exchanges", text, ["exchanges", "pairs", "connected"], rows))
+    if warning := truth.warning(query.timing):
+        sections.insert(0, Section("Warning", warning))
     return Report(result, sections)
 
 

@@ -195,7 +195,10 @@ def _truth(data: "Data", given: Given, chance: "Generator") -> "Truth":
     from geosim.streams.analysis.studies.labels import truth
 
     by_pairs = given["pairs"] and options.either(given, "pairs", "split") == "pairs"
-    return truth(data, given["split"], given["pairs"] if by_pairs else None, chance)
+    found = truth(data, given["split"], given["pairs"] if by_pairs else None, chance)
+    if warning := found.warning(given["timing"]):
+        click.echo(f"Warning: {warning}", err=True)
+    return found
 
 
 def _chosen(data: "Data", given: Given) -> "list[Studied]":

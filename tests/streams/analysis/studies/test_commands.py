@@ -3,9 +3,11 @@ import re
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from geosim.scoring.metrics import METRICS
 from geosim.streams.runtime.errors import GeosimError
+from geosim.streams.ui.cli import geosim
 
 DAY = 86_400
 START = 1_700_000_000
@@ -58,6 +60,19 @@ def test_same_user_by_hand(run, write):
     assert [found["metrics"]["count"][name] for name in ("auc", "top1", "rank_percentile")] == [0.5, 0.25, 0.625]
 
 
+@pytest.mark.parametrize(
+    ("split", "timing", "warned"),
+    [("temporal", "slot", True), ("interleaved", "day", True), ("temporal", "2h", False), ("random", "slot", False)],
+)
+def test_same_user_warns_when_its_split_cannot_show_the_timing(write, split, timing, warned):
+    events = write("device_id,place,ts,count", *(f"a,home,{START + DAY * day},9" for day in range(4)))
+    done = CliRunner().invoke(
+        geosim, ["study", "same-user", str(events), "--split", split, "--timing", timing, "--json"]
+    )
+    found = json.loads(done.stdout)
+    assert (bool(found["warning"]), "Warning: " in done.stderr, found["connected"]) == (warned, warned, 1 - warned)
+
+
 def test_an_id_on_two_exchanges_is_a_known_pair(run, write):
     rows = ["a,home,x", "a,home,y", "b,here,x", "b,there,y", "c,flat,x", "c,flat,z", "d,flat,z"]
     found = run("study", "same-user", write("device_id,place,exchange", *rows), "--split", "ifa", "--json")
@@ -96,8 +111,8 @@ def test_interests_by_hand_with_both_baselines_and_categories(run, write):
 def test_timing_finds_the_day_when_people_of_one_taste_meet_on_it(run, write):
     rows = [f"d{t}-{n},hall,{START + DAY * t},app{t}" for t in range(8) for n in range(t + 2)]
     found = run("study", "timing", write("device_id,place,ts,publisher", *rows), "--json")
-    assert found["overall"]["all"]["ranks"] == {"any": 3, "2h": 3, "12h": 3, "day": 1}
-    assert found["overall"]["all"]["p"] == {"2h": 1, "12h": 1, "day": 2 / 2**8}
+    assert found["overall"]["all"]["ranks"] == {"any": 4, "2h": 4, "12h": 4, "day": 1.5, "slot": 1.5}
+    assert found["overall"]["all"]["p"] == {"2h": 1, "12h": 1, "day": 2 / 2**8, "slot": 2 / 2**8}
     assert found["reach"]["day"]["neighbours"] < found["reach"]["any"]["neighbours"] == len(rows) - 1
 
 
