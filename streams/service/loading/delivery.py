@@ -47,7 +47,8 @@ class Delivery:
         oldest = sink.oldest(joined([part.sightings for part in parts]) if parts[1:] else parts[0].sightings)
         # A file is noted before its first frame, so that an interrupted load is finished with the same options.
         if new := [part.load for part in parts if not part.load.piped and part.load not in self._announced]:
-            await sink.announce(self._batches([load.record for load in new], self._options))
+            entries = self._batches([load.record for load in new], self._options)
+            await sink.announce(entries + self._rewritten(filter(None, map(self._no_longer_unfinished, new))))
             self._announced.update(new)
         parts = [part._replace(sightings=kept) for part in parts if len(kept := _less_cut_line(part))]
         await sink.deliver(frame for part in parts for frame in self._frames(part.load, part.sightings, oldest))
@@ -57,31 +58,37 @@ class Delivery:
 
     async def complete(self, loads: Sequence[FileLoad]) -> None:
         """Makes all frames durable, and records their files as loaded. With nothing new, it writes nothing."""
-        completed: list[LoadedFile] = []
-        amended: dict[str, list[Recorded]] = {}
-        for load in loads:
-            if load in self._announced and not load.error:
-                completed.append(load.completed())
-            for known in self._amendments(load):
-                amended.setdefault(str(known.batch.options), []).append(known)
-        entries = self._batches(completed, self._options)
-        for alike in amended.values():
-            entries += self._batches([known.file for known in alike], alike[0].batch.options)
-        await self._sink.write(entries)
+        completed = [load.completed() for load in loads if load in self._announced and not load.error]
+        stamps = {load.record.stamp for load in loads} - {""}
+        renewed = self._rewritten(filter(None, (self._renewed(load, stamps) for load in loads)))
+        await self._sink.write(self._batches(completed, self._options) + renewed)
         sources = [file.source for file in completed] + [load.record.source for load in loads if load.piped]
         for start in range(0, len(sources), FILES_AN_ENTRY):
             frame = frames.finishing(tuple(sources[start : start + FILES_AN_ENTRY]), self._sink.clock() // SLOT_MS)
             await self._sink.deliver((shard, frame) for shard in range(self._sink.settings.partitions))
 
-    def _amendments(self, load: FileLoad) -> Iterator[Recorded]:
-        """The changes that a load makes to earlier records."""
-        find = self._sink.control.loads.find
-        if load.repeated and (known := find(load.record.identity)):
-            is_newly_stamped = load.record.stamp and not known.file.stamp
-            if is_newly_stamped or known.batch.until < self._sink.span().last:
-                yield known._replace(file=load.record)
-        elif load.earlier and load.earlier.unfinished and not load.error and (known := find(load.earlier.identity)):
-            yield known._replace(file=msgspec.structs.replace(load.earlier, unfinished=None))
+    def _no_longer_unfinished(self, load: FileLoad) -> Recorded | None:
+        """The record of the file that this one grew from, if that had a last line which is now read again."""
+        known = self._sink.control.loads.find(load.earlier.identity) if load.earlier else None
+        if not known or not known.file.unfinished:
+            return None
+        return known._replace(file=msgspec.structs.replace(known.file, unfinished=None))
+
+    def _renewed(self, load: FileLoad, stamps_met: set[str]) -> Recorded | None:
+        """The record of a file that was met again, if it has moved or is about to expire."""
+        if not load.repeated or not (known := self._sink.control.loads.find(load.record.identity)):
+            return None
+        has_moved = load.record.stamp and known.file.stamp not in stamps_met
+        if not has_moved and known.batch.until >= self._sink.span().last:
+            return None
+        return known._replace(file=msgspec.structs.replace(known.file, stamp=load.record.stamp))
+
+    def _rewritten(self, records: Iterable[Recorded]) -> list[Entry]:
+        """Each keeps the options that it was loaded with."""
+        by_options: dict[tuple[tuple[str, str], ...], list[LoadedFile]] = {}
+        for file, batch in records:
+            by_options.setdefault(tuple(batch.options.items()), []).append(file)
+        return [entry for options, files in by_options.items() for entry in self._batches(files, dict(options))]
 
     def _frames(self, load: FileLoad, sightings: Sightings, oldest: int) -> Iterator[tuple[int, frames.Frame]]:
         start, load.next_line = load.next_line, int(sightings.offset[-1]) + 1

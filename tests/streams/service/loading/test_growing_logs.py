@@ -86,10 +86,12 @@ def test_an_interrupted_load_is_finished_whether_or_not_the_log_grew(store, logs
     monkeypatch.setattr(content, "BLOCK_BYTES", 500)
     monkeypatch.setattr(source, "BATCH_EVENTS", 10)
     monkeypatch.setattr(planning, "SETTLED_MS", 0)
+    (logs / "log").write_bytes(csv(rows(0, 3))[:-9])
+    store.ingest(logs)
     (logs / "log").write_bytes(csv(rows(0, 100)))
     with suppress(KeyboardInterrupt):
         store.load(list_files([logs]), source.FileOptions(), geosim.WallSettings(), interrupt)
-    assert 0 < store.status().visits < 100
+    assert 2 < store.status().visits < 100
     if lines > 100:
         (logs / "log").write_bytes(csv(rows(0, lines)))
     store.ingest(logs)
@@ -128,6 +130,8 @@ def test_a_changed_range_file_holds_for_new_lines_and_blocks_nothing(store, logs
 def test_a_file_that_has_not_changed_is_not_even_read(tmp_path, logs, monkeypatch):
     (logs / "log").write_bytes(csv(rows(0, 5)))
     with geosim.Store(Engine(tmp_path / "store", secret=SECRET, clock=lambda: now_ms() + 60_000)) as store:
+        store.ingest(logs)
+        (logs / "log").rename(logs / "log.1")
         store.ingest(logs)
         monkeypatch.setattr(content.Content, "_read", lambda *_: pytest.fail("It was read."))
         assert store.ingest(logs).sources[0].repeated
