@@ -20,3 +20,9 @@ def tune_process() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def release_freed_memory() -> None:
+    """Hands back to the kernel what `tune_process` has glibc keep, after work that will not come again."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

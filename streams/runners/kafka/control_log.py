@@ -8,6 +8,7 @@ from geosim.streams.model.entries import KEYS_AN_ENTRY, Entry
 from geosim.streams.runners.kafka.adapter.connection import Connection, Partition, Topic
 from geosim.streams.runners.kafka.adapter.reader import Reader, retry_forever
 from geosim.streams.runners.kafka.adapter.writer import Writer
+from geosim.streams.runtime.tuning import release_freed_memory
 from geosim.streams.store.control import Control, Message
 
 
@@ -32,6 +33,7 @@ class ControlLog:
         await self._reader.__aenter__()
         while self.position < end:
             await self.read()
+        release_freed_memory()
         return self
 
     async def __aexit__(self, *_: object) -> None:
