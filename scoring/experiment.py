@@ -5,12 +5,12 @@ other device the seed with the strongest link to it. Homes are disjoint, so they
 whole, and the unit of analysis is the pair of homes.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from geosim.scoring.arrays import Floats, Ints, Keys, Mask, among, distinct, heads, order, ranges, ranks
+from geosim.scoring.arrays import NO_KEYS, Floats, Ints, Keys, Mask, among, distinct, heads, order, ranges, ranks
 from geosim.scoring.ranking import Ranking
 
 CONFIDENCE = 0.95
@@ -26,6 +26,8 @@ class Design:
     seed: Ints
     device: Keys
     home: Mask
+    household: Keys = field(default_factory=lambda: NO_KEYS)
+    """If it was drawn by household, a number for each row's. `seeds` then holds such numbers too."""
 
     def is_control(self, seed: Ints) -> Mask:
         control: Mask = (seed < 2 * self.pairs) & (seed % 2 == 1)
@@ -45,13 +47,19 @@ class Design:
     def without(self, devices: Keys) -> "Design":
         keep = ~among(self.device, devices)
         seeds = np.where(among(self.seeds, devices), 0, self.seeds)
-        return Design(self.pairs, seeds, self.seed[keep], self.device[keep], self.home[keep])
+        household = self.household[keep] if len(self.household) else NO_KEYS
+        return Design(self.pairs, seeds, self.seed[keep], self.device[keep], self.home[keep], household)
 
 
 def neighbourhoods(seeds: Keys, lists: Ranking) -> Design:
     """Homes, with nobody held out."""
-    seed, device = np.concatenate([np.arange(len(seeds)), lists.seed]), np.concatenate([seeds, lists.device])
-    strength = np.concatenate([np.full(len(seeds), np.inf), lists.strength])
+    return claimed(seeds, lists.seed, lists.device, lists.strength)
+
+
+def claimed(seeds: Keys, seed: Ints, device: Keys, strength: Floats) -> Design:
+    """The same, from a row for each entry of each seed's list."""
+    seed, device = np.concatenate([np.arange(len(seeds)), seed]), np.concatenate([seeds, device])
+    strength = np.concatenate([np.full(len(seeds), np.inf), strength])
     by_claim = order(device, ~strength.view(np.uint64))
     home = np.zeros(len(device), np.bool_)
     home[by_claim[heads(device[by_claim])]] = True
@@ -77,6 +85,9 @@ class Events(NamedTuple):
         by_time = order(self.device, self.second)
         first = by_time[heads(self.device[by_time], self.second[by_time])]
         return Events(self.device[first], self.second[first])
+
+    def where(self, keep: Mask) -> "Events":
+        return Events(self.device[keep], self.second[keep])
 
     def precede(self, device: Keys, second: Ints, window: int) -> Mask:
         """Whether each device had one of these distinct events in the window up to its second."""

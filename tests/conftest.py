@@ -12,7 +12,7 @@ import pytest
 
 from tests.broker import DEPLOY, STARTED, Broker, free_port
 
-pytest.register_assert_rewrite("tests.cluster", "tests.naive", "tests.faults")
+pytest.register_assert_rewrite("tests.cluster", "tests.naive", "tests.faults", "tests.household_checks")
 
 CONTAINER_PROPERTIES = {
     "process.roles": "broker,controller",

@@ -19,6 +19,7 @@ from confluent_kafka import Producer
 import geosim
 from geosim.streams.analysis.traffic import Traffic
 from tests.cluster import Cluster, command, sightings, until
+from tests.household_checks import HouseholdCheck
 from tests.naive import Network
 from tests.replicated import CONTROLLER, ReplicatedKafka
 from tests.rigged import POINTS, RIGGED
@@ -47,6 +48,7 @@ class FaultRun:
         self.traffic = Traffic(20_000, seed=seed, days=8, dirty=0.05)
         self.batches = itertools.cycle(self.traffic.batches(BATCH))
         self.sent, self.sightings, self.campaigns = 0, [], {}
+        self.check_households = HouseholdCheck(cluster)
 
     def begin(self):
         self.cluster.create("requests", 6)
@@ -88,6 +90,7 @@ class FaultRun:
                 if member not in lists:  # A seed is no member.
                     members[member] = max(members.get(member, 0), one["strength"])
         assert {name: one["strength"] for name, one in self.cluster.latest("audience").items() if one} == members
+        self.check_households(self.some().client, self.sightings)
 
     @contextmanager
     def load(self):
@@ -114,7 +117,7 @@ class FaultRun:
     def add_worker(self):
         name = f"worker-{len(self.cluster.workers)}"
         env = self.env | {"RIG_CRASH": str(self.cluster.folder / f"{name}.crash")}
-        return self.cluster.start("--partitions", 6, name=name, program=RIGGED, env=env)
+        return self.cluster.start("--partitions", 6, "--households", name=name, program=RIGGED, env=env)
 
     def running(self):
         return [worker for worker in self.cluster.workers if worker.alive]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geosim.scoring.arrays import NO_KEYS, Column, Ints, Keys, Mask, heads, order
+from geosim.scoring.guards import Limits
 from geosim.scoring.households.links import Links, find_links
 from geosim.scoring.households.locations import MOST_VISITORS, HomeLocations, home_locations
 from geosim.scoring.households.stays import Stays, find_stays
@@ -13,6 +14,8 @@ from geosim.scoring.visits import Visits
 
 MOST_MEMBERS = 50
 """Linked devices beyond this are a chain of homes. They are grouped by main location instead."""
+
+_DEFAULT_LIMITS = Limits()
 
 
 class Groups(NamedTuple):
@@ -37,9 +40,10 @@ def group_all(
     return Groups(stays.keys, group, stays.devices["first_seen"].copy())
 
 
-def group_visits(profiles: Visits) -> Groups:
+def group_visits(profiles: Visits, limits: Limits = _DEFAULT_LIMITS) -> Groups:
     """The same for folded profiles that are in memory."""
-    return group_all([Visits(profiles.other, profiles.key, profiles.slot, profiles.count).folded()], [profiles])
+    visitors = Visits(profiles.other, profiles.key, profiles.slot, profiles.count).folded()
+    return group_all([visitors], [profiles], limits.over_limit(profiles), limits.location_devices)
 
 
 def linked_sets(count: int, links: Iterable[Links]) -> Column:

@@ -7,6 +7,7 @@ import numpy as np
 
 from geosim.scoring.arrays import NO_KEYS, Ints, Keys, Mask, among, find, groups, heads, order
 from geosim.scoring.households.grouping import Groups
+from geosim.scoring.kinds import DeviceKinds
 
 Cipher = Callable[[bytes], Keys]
 """Makes a key of each 16 bytes, under a secret."""
@@ -19,13 +20,14 @@ class Households(NamedTuple):
     household: Keys = NO_KEYS
     created: Ints = np.empty(0, np.int64)
     """When the id was made, in epoch milliseconds."""
+    kind: DeviceKinds = np.empty(0, np.uint8)
 
     @staticmethod
     def join(parts: Sequence["Households"]) -> "Households":
         return Households(*map(np.concatenate, zip(Households(), *parts, strict=True)))
 
     def take(self, rows: Ints | Mask | slice) -> "Households":
-        return Households(self.device[rows], self.household[rows], self.created[rows])
+        return Households._make(column[rows] for column in self)
 
     def of(self, devices: Keys) -> "Households":
         """The rows of those that it has, in their order."""
@@ -41,9 +43,20 @@ class Moves(NamedTuple):
     merged: Mask
     """True where the old id has ended, and false where it goes on with other devices."""
 
+    def of(self, devices: Keys) -> "Moves":
+        """Those of some sorted devices."""
+        return Moves._make(column[among(self.device, devices)] for column in self)
+
+    def between_households(self) -> list[tuple[int, int, bool]]:
+        """Each merge or split once: the old id, the new one, and `merged`."""
+        return sorted(set(zip(self.old.tolist(), self.new.tolist(), self.merged.tolist(), strict=True)))
+
 
 def carry_ids(found: Groups, known: Households, cipher: Cipher, now_ms: int) -> tuple[Households, Moves]:
-    """Gives groups their ids. Whoever holds one of the members' known ids must be among the groups, or gone."""
+    """Gives groups their ids, and leaves kinds unknown.
+
+    Whoever holds one of the members' known ids must be among the groups, or have left the window.
+    """
     is_known, rows = find(found.device, known.device)
     held, holder_group = known.take(rows), found.group[is_known]
     heir, heir_id, heir_created = _heirs(held, holder_group)
@@ -57,7 +70,7 @@ def carry_ids(found: Groups, known: Households, cipher: Cipher, now_ms: int) -> 
     household[is_new] = _new_ids(found, former, is_new, cipher)
     created[is_new] = max(now_ms, int(held.created.max(initial=-1)) + 1)  # A clock may have gone back.
 
-    result = Households(found.device, household[found.group], created[found.group])
+    result = Households(found.device, household[found.group], created[found.group], np.zeros(len(former), np.uint8))
     moved = is_known & (result.household != former)
     return result, Moves(result.device[moved], former[moved], result.household[moved], ~among(former[moved], heir_id))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from geosim.scoring.arrays import Column, Ints, Keys, groups, order
+from geosim.scoring.guards import Limits
 from geosim.scoring.households.grouping import group_visits
 from geosim.scoring.households.ids import Cipher, Households, carry_ids
 from geosim.scoring.slots import SLOT_MS, SLOTS_A_DAY, UNDATED, Span
@@ -40,17 +41,17 @@ def _pairs(*labels: Column) -> int:
     return int((sizes * (sizes - 1) // 2).sum())
 
 
-def last_days(visits: Visits, days: int, window: int | None, cipher: Cipher) -> Iterator[Day]:
+def last_days(visits: Visits, days: int, window: int | None, cipher: Cipher, limits: Limits) -> Iterator[Day]:
     """Groups the window as it stood at the end of each of the last days, and carries the ids along."""
     dated = visits.slot[visits.slot != UNDATED]
     if not len(dated):
         return
     known = Households()
     for last in range(int(dated.max()), int(dated.min()) - 1, -SLOTS_A_DAY)[: days + 1][::-1]:
-        found = group_visits(visits.within(Span(last - window + 1 if window else UNDATED, last)))
+        found = group_visits(visits.within(Span(last - window + 1 if window else UNDATED, last)), limits)
         stayed = len(known.of(found.device).device)
         known, moves = carry_ids(found, known, cipher, last * SLOT_MS)
         if stayed:
-            changes = set(zip(moves.old.tolist(), moves.new.tolist(), moves.merged.tolist(), strict=True))
+            changes = moves.between_households()
             merges = sum(merged for _, _, merged in changes)
             yield Day(last, stayed, stayed - len(moves.device), merges, len(changes) - merges)

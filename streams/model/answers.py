@@ -110,6 +110,8 @@ class DeviceExport(Struct):
     """The campaigns whose audience it is in."""
     excluded_from: list[str]
     in_holdout_of: list[str]
+    household: str | None
+    """Its household's id, where households are kept."""
     locations: list[Visit]
     publishers: list[Visit]
     cities: list[Visit]

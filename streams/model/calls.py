@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
-from geosim.streams.model import answers, campaign_answers, monitoring_answers, places_answers
+from geosim.streams.model import answers, campaign_answers, household_answers, monitoring_answers, places_answers
 
 MIN_AUDIENCE = 100
 ATTRIBUTION_DAYS = 30
@@ -88,6 +88,46 @@ class GetGraph(Call):
     cursor: str = ""
     page_links: Annotated[int, Meta(ge=1, le=MOST_PAGE_LINKS)] = 100_000
     """About how many links a page should hold."""
+
+
+class GetHouseholds(Call):
+    """The household of each raw id and then each key."""
+
+    path = "/api/households"
+    answer = list[household_answers.HouseholdMember]
+    read_only = True
+
+    ids: list[str] = []
+    keys: list[str] = []
+
+
+class GetHouseholdPage(Call):
+    """One page of every device's household. Ask again with the answer's `next` as the cursor, until there is none."""
+
+    path = "/api/households/all"
+    answer = household_answers.HouseholdPage
+    read_only = True
+
+    cursor: str = ""
+
+
+class ExplainHousehold(Call):
+    """One device, as a raw id or a key."""
+
+    path = "/api/households/explain"
+    answer = household_answers.HouseholdExplanation
+    read_only = True
+
+    ids: list[str] = []
+    keys: list[str] = []
+
+
+class GetHouseholdEvents(Call):
+    """The latest merges and splits, oldest first."""
+
+    path = "/api/households/events"
+    answer = list[household_answers.HouseholdEvent]
+    read_only = True
 
 
 class Explain(Call):
@@ -237,6 +277,7 @@ class HoldOut(Call):
     campaign: str
     share: float
     random_seed: Annotated[int, Meta(ge=0)] | None = None
+    by_household: bool = False
     dry_run: bool = False
     """Store nothing. The same `random_seed` then draws the same groups, while the graph stays the same."""
 
@@ -252,6 +293,8 @@ class Measure(Call):
     exposures: list[tuple[str, int]]
     conversions: list[tuple[str, int]]
     attribution_days: float = ATTRIBUTION_DAYS
+    by_household: bool = False
+    """A holdout that was drawn by household is always measured so."""
 
 
 class UploadMeasurement(Call):

@@ -1,6 +1,6 @@
 """What geosim tells its users about campaigns."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -20,6 +20,7 @@ class Holdout(Struct, frozen=True):
     """In the lists of several seeds. Each goes with its strongest seed alone."""
     crossing_devices: int
     """Those of them that are in the lists of both a treated and a control seed."""
+    by_household: bool = False
 
 
 class CampaignSummary(Struct):
@@ -171,3 +172,7 @@ class Measurement(Struct):
     control: Side | None = None
     difference: Interval | None = None
     lift: Interval | None = None
+    through_household: int = 0
+    """Counted only by household: another member was exposed. These are not counted as through a neighbour."""
+    unit: Literal["device", "household"] = "device"
+    """What the two sides count."""

@@ -30,6 +30,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """As `wall_summary` gives it."""
     inputs: dict[str, str] | None = None
     """A cluster's input topics, each with its exchange or ""."""
+    households: bool = False
+    """Whether a cluster's workers keep them."""
 
     def span(self, last_ms: int) -> Span:
         """The window that ends at a time."""
@@ -54,7 +56,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         limits = {f"max_{name}": limit for name, limit in self.limits._asdict().items()}
         own = {"secret": self.secret, "partitions": self.partitions, "window": window_text(self.window)}
         inputs = sorted(f"{topic}={exchange}".rstrip("=") for topic, exchange in (self.inputs or {}).items())
-        return own | limits | self.wall | {"input": ", ".join(inputs) or None}
+        households = "on" if self.households else "off"
+        return own | limits | self.wall | {"input": ", ".join(inputs) or None, "households": households}
 
 
 def option_name(setting: str) -> str:

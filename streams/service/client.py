@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast
 import msgspec
 
 from geosim.streams.model import answers, calls, campaign_answers
+from geosim.streams.model.household_answers import HouseholdEvent, HouseholdExplanation, HouseholdMember
 from geosim.streams.model.places_answers import Places
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.wall.keys.hashing import Secret
@@ -117,6 +118,49 @@ class Client(ABC):
             yield page
             cursor = page.next
 
+    def households(
+        self, ids: Iterable[Id] | None = None, *, keys: Iterable[str] | None = None
+    ) -> list[HouseholdMember]:
+        """The household of each raw id and then each key, or with neither, of every device in the window."""
+        return [member for page in self.household_pages(ids, keys=keys) for member in page]
+
+    def household_pages(
+        self, ids: Iterable[Id] | None = None, *, keys: Iterable[str] | None = None
+    ) -> Iterator[list[HouseholdMember]]:
+        """The same, a part at a time."""
+        if ids is not None or keys is not None:
+            yield self._ask(
+                calls.GetHouseholds(_texts(() if ids is None else ids), _texts(() if keys is None else keys))
+            )
+            return
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self._ask(calls.GetHouseholdPage(cursor))
+            yield page.members
+            cursor = page.next
+
+    def write_households(
+        self, path: str | Path, ids: Iterable[Id] | None = None, *, keys: Iterable[str] | None = None
+    ) -> int:
+        """Writes the same to a .parquet or .csv file, and says how many devices that is."""
+        from geosim.streams.service.tables import HOUSEHOLDS, household_table, table_writer
+
+        written = 0
+        with table_writer(Path(path), HOUSEHOLDS) as write:
+            for members in self.household_pages(ids, keys=keys):
+                write(household_table(members))
+                written += len(members)
+        return written
+
+    def explain_household(self, device: Id | None = None, *, key: str | None = None) -> HouseholdExplanation:
+        """The members of a device's household, and the links and locations that hold it together."""
+        call = calls.ExplainHousehold(_texts([] if device is None else [device]), [] if key is None else [key])
+        return cast(HouseholdExplanation, self._ask(call))
+
+    def household_events(self) -> list[HouseholdEvent]:
+        """The latest merges and splits, oldest first."""
+        return cast(list[HouseholdEvent], self._ask(calls.GetHouseholdEvents()))
+
     def explain(
         self, ids: Iterable[Id] = (), *, keys: Iterable[str] = (), metric: str = "count_w", timing: str = "any"
     ) -> campaign_answers.Explanation:
@@ -161,10 +205,17 @@ class Client(ABC):
         return cast(campaign_answers.Members, self._ask(calls.GetAudience(campaign, _texts(targeted), min_size)))
 
     def hold_out(
-        self, campaign: str, share: float, *, random_seed: int | None = None, dry_run: bool = False
+        self,
+        campaign: str,
+        share: float,
+        *,
+        random_seed: int | None = None,
+        by_household: bool = False,
+        dry_run: bool = False,
     ) -> campaign_answers.CampaignSummary:
         """Withholds a share of the seeds, with their neighbourhoods, as controls."""
-        return cast(campaign_answers.CampaignSummary, self._ask(calls.HoldOut(campaign, share, random_seed, dry_run)))
+        call = calls.HoldOut(campaign, share, random_seed, by_household=by_household, dry_run=dry_run)
+        return cast(campaign_answers.CampaignSummary, self._ask(call))
 
     def measure(
         self,
@@ -173,10 +224,12 @@ class Client(ABC):
         conversions: Iterable[tuple[Id, int]],
         *,
         attribution_days: float = calls.ATTRIBUTION_DAYS,
+        by_household: bool = False,
     ) -> campaign_answers.Measurement:
         """Each event is a raw id and a time in epoch milliseconds."""
         seen, bought = ([(str(device), int(ms)) for device, ms in events] for events in (exposures, conversions))
-        return cast(campaign_answers.Measurement, self._ask(calls.Measure(campaign, seen, bought, attribution_days)))
+        call = calls.Measure(campaign, seen, bought, attribution_days, by_household)
+        return cast(campaign_answers.Measurement, self._ask(call))
 
     def places(self, city: str | None = None, **settings: Any) -> Places:
         """Spatial preference between the cities held. The settings are those of `calls.GetPlaces`."""

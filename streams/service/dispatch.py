@@ -16,7 +16,7 @@ from geosim.streams.model.limits import MOST_LOOK_UPS, MOST_NEIGHBOURS
 from geosim.streams.outputs.batches import batches
 from geosim.streams.outputs.lists import PackedList, packed_lists
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.service import campaign_changes, campaigns, forgetting, measuring, monitoring, uploading
+from geosim.streams.service import campaign_changes, campaigns, forgetting, households, measuring, monitoring, uploading
 from geosim.streams.service.checks import checked_ids, checked_model, checked_query, require_few_ids
 from geosim.streams.service.node import Node
 
@@ -48,6 +48,14 @@ async def _answer(node: Node, call: calls.Call) -> object:
             return await page(node, call)
         case calls.Explain():
             return await _explain(node, call)
+        case calls.GetHouseholds():
+            return await households.members(node, _devices(node, call))
+        case calls.GetHouseholdPage():
+            return await households.page(node, call.cursor)
+        case calls.ExplainHousehold():
+            return await households.explain(node, _devices(node, call))
+        case calls.GetHouseholdEvents():
+            return await node.household_events()
         case calls.UseModel():
             await node.write([node.control.winning(Model(checked_model(call.weights), version=(node.clock(), 0)))])
             return node.control.model
@@ -135,6 +143,8 @@ async def _explain(node: Node, call: calls.Explain) -> Explanation:
     return Explanation(key_text(pair[0]), key_text(pair[1]), query.metric, query.timing, strength, locations)
 
 
-def _devices(node: Node, call: calls.GetNeighbours | calls.Explain) -> list[int]:
+def _devices(
+    node: Node, call: calls.GetNeighbours | calls.Explain | calls.GetHouseholds | calls.ExplainHousehold
+) -> list[int]:
     """Keys need no secret, so a store that was opened without its own can still answer for them."""
     return [*(_keys(node, call.ids).tolist() if call.ids else []), *map(parse_key, call.keys)]

@@ -14,6 +14,7 @@ from geosim.streams.model.frames import Kind
 from geosim.streams.model.keys import key_text, key_texts
 from geosim.streams.model.refusals import NEVER
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
+from geosim.streams.service import households
 from geosim.streams.service.checks import require_few_ids
 from geosim.streams.service.holdouts import drop_forgotten
 from geosim.streams.service.identifying import all_forms, identify
@@ -116,6 +117,7 @@ async def export(node: Node, call: calls.ExportDevice) -> answers.DeviceExport:
     own_refusals = (await graph.history(distinct(keys), Kind.REFUSAL)).slot
     last_refusal = int(np.concatenate([own_refusals, control.erasures.retracted.last_slots(keys)]).max())
     designs = {campaign: control.design(campaign) for campaign in control.campaigns}
+    memberships = await households.members(node, keys.tolist()) if node.keeps_households else []
     return answers.DeviceExport(
         device=key_text(keys[0]),
         forgotten=bool(among(keys[:1], control.erasures.forgotten).any()),
@@ -126,6 +128,7 @@ async def export(node: Node, call: calls.ExportDevice) -> answers.DeviceExport:
         in_holdout_of=[
             campaign for campaign, design in designs.items() if design and np.isin(keys, design.device).any()
         ],
+        household=next((member.household for member in memberships if member.household), None),
         locations=await visits(Kind.PROFILE),
         publishers=await visits(Kind.PUBLISHER),
         cities=await visits(Kind.CITY, str),

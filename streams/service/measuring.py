@@ -6,8 +6,10 @@ import msgspec
 import numpy as np
 
 from geosim.scoring import experiment
-from geosim.scoring.arrays import among, distinct
-from geosim.scoring.experiment import Events
+from geosim.scoring.arrays import Ints, among, distinct
+from geosim.scoring.experiment import Design, Events
+from geosim.scoring.households import holdouts as by_households
+from geosim.scoring.households.members import Members
 from geosim.streams.model import calls, campaign_answers
 from geosim.streams.model.limits import MOST_MEASURED_LINKS
 from geosim.streams.runtime.errors import GeosimError
@@ -35,15 +37,14 @@ async def hold_out(node: Node, call: calls.HoldOut) -> campaign_answers.Campaign
             "The campaign has a holdout, and drawing again would spoil it: end it first with a share of 0."
         )
 
-    scored = await whole_lists(node, name, MOST_MEASURED_LINKS)
-    chance = np.random.default_rng(call.random_seed)
-    design = experiment.neighbourhoods(scored.seeds, scored.lists)
-    design = experiment.hold_out(design, scored.visits, call.share, chance)
+    design, visits = await _neighbourhoods(node, name, by_household=call.by_household)
+    design = experiment.hold_out(design, visits, call.share, np.random.default_rng(call.random_seed))
     if design.pairs < 2:
-        raise GeosimError(f"That share of {len(scored.seeds):,} seeds makes fewer than two pairs.")
+        units = "seeds' households" if call.by_household else "seeds"
+        raise GeosimError(f"That share of {len(design.seeds):,} {units} makes fewer than two pairs.")
     controls = len(design.controls)
     holdout = campaign_answers.Holdout(
-        node.clock(), design.pairs, int(design.home.sum()) - controls, controls, *design.overlap()
+        node.clock(), design.pairs, int(design.home.sum()) - controls, controls, *design.overlap(), call.by_household
     )
     if call.dry_run:
         return msgspec.structs.replace(summary(node, name), holdout=holdout)
@@ -59,29 +60,63 @@ async def measure(node: Node, call: calls.Measure) -> campaign_answers.Measureme
     if not len(exposures.device) or not 0 < call.attribution_days <= 3650:
         raise GeosimError("Measuring needs at least one exposure, and an attribution window of up to 3,650 days.")
     if (design := node.control.design(name)) is None:
-        scored = await whole_lists(node, name, MOST_MEASURED_LINKS)
-        design = experiment.neighbourhoods(scored.seeds, scored.lists)
-    direct, linked = experiment.attribute(design, exposures, conversions, round(call.attribution_days * _DAY_SECONDS))
-    total = len(conversions.device)
-    result = campaign_answers.Measurement(
-        name, len(exposures.device), total, direct, linked, total - direct - linked, []
-    )
+        design, _ = await _neighbourhoods(node, name, by_household=call.by_household)
+    window = round(call.attribution_days * _DAY_SECONDS)
+    result = await _attributed(node, call, design, exposures, conversions, window)
     if not design.pairs:
         result.notes.append("The campaign has no holdout, so there is no lift; links are those of the graph now.")
         return result
 
-    found = experiment.compare(design, distinct(conversions.device[conversions.second >= exposures.second.min()]))
+    conversions = conversions.where(conversions.second >= exposures.second.min())
+    if len(design.household):
+        exposures, conversions = (by_households.household_events(design, one) for one in (exposures, conversions))
+        result.unit, design = "household", by_households.per_household(design)
+    elif call.by_household:
+        result.notes.append("The holdout was drawn by device, so the lift is by device too.")
+    found = experiment.compare(design, distinct(conversions.device))
     exposed = experiment.compare(design, distinct(exposures.device)).converted
     result.treated, result.control = map(campaign_answers.Side, found.devices, found.converted, exposed)
     result.difference = campaign_answers.Interval(*found.difference)
     result.lift = campaign_answers.Interval(*found.lift) if found.lift else None
     if exposed[1]:
         result.notes.append(
-            f"{exposed[1]:,} control devices were exposed, which makes the lift look smaller than it is."
+            f"{exposed[1]:,} control {result.unit}s were exposed, which makes the lift look smaller than it is."
         )
     if design.pairs < FEW_PAIRS or min(found.converted) < 10:
         result.notes.append("With so few pairs or conversions, the intervals are rough.")
     return result
+
+
+async def _attributed(
+    node: Node, call: calls.Measure, design: Design, exposures: Events, conversions: Events, window: int
+) -> campaign_answers.Measurement:
+    """Counts each conversion once, by the closest exposure: of its device, its household, or a neighbour."""
+    shown, total = len(exposures.device), len(conversions.device)
+    rest = conversions.where(~exposures.precede(*conversions, window))
+    direct, in_household = total - len(rest.device), 0
+    if call.by_household or len(design.household):
+        members = await Members.of(await node.graph(), distinct(rest.device))
+        followed = by_households.follow_a_fellows_exposure(members, exposures, rest, window)
+        in_household, rest = int(followed.sum()), rest.where(~followed)
+    if len(design.household):
+        exposures, rest = (by_households.household_events(design, one) for one in (exposures, rest))
+        exposures, design = exposures.distinct(), by_households.per_household(design)
+    # What is direct here is of a household as it was drawn, which has split since.
+    in_former_household, linked = experiment.attribute(design, exposures, rest, window)
+    in_household += in_former_household
+    unattributed = total - direct - in_household - linked
+    return campaign_answers.Measurement(
+        call.campaign, shown, total, direct, linked, unattributed, [], through_household=in_household
+    )
+
+
+async def _neighbourhoods(node: Node, campaign: str, *, by_household: bool) -> tuple[Design, Ints]:
+    """The design with nobody held out, and the visits of each of its seeds."""
+    seeds, lists, visits = await whole_lists(node, campaign, MOST_MEASURED_LINKS)
+    if not by_household:
+        return experiment.neighbourhoods(seeds, lists), visits
+    members = await Members.of(await node.graph(), distinct(np.concatenate([seeds, lists.device])))
+    return by_households.neighbourhoods(seeds, lists, visits, members)
 
 
 def _events(node: Node, given: Sequence[tuple[str, int]]) -> Events:

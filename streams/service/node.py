@@ -2,11 +2,14 @@
 
 from typing import Protocol
 
+from geosim.scoring.households.ids import Households
 from geosim.streams.model.answers import Status, Update
+from geosim.streams.model.household_answers import HouseholdEvent
 from geosim.streams.model.monitoring_answers import Vitals
 from geosim.streams.service.audit import Audit
 from geosim.streams.service.control_writer import ControlWriter
 from geosim.streams.store.graph import ShardedGraph
+from geosim.streams.store.households import HouseholdRead
 
 
 class Node(ControlWriter, Protocol):
@@ -16,6 +19,14 @@ class Node(ControlWriter, Protocol):
     def audit(self) -> Audit: ...
 
     async def graph(self) -> ShardedGraph: ...
+
+    @property
+    def keeps_households(self) -> bool: ...
+
+    async def households(self, read: HouseholdRead) -> Households:
+        """An embedded store starts to keep them; workers refuse unless they do."""
+
+    async def household_events(self) -> list[HouseholdEvent]: ...
 
     async def status(self) -> Status: ...
 

@@ -1,8 +1,9 @@
 """Arrow tables on their way out: as Parquet or CSV files, a part at a time, and as bytes in an answer."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,12 @@ import pyarrow.parquet
 
 from geosim.scoring.arrays import Column, Keys
 from geosim.scoring.kinds import KIND_LABELS, DeviceKinds
+from geosim.streams.model.household_answers import HouseholdMember
 from geosim.streams.runtime.errors import GeosimError
 
 LINKS = pa.schema({"device": pa.string(), "neighbour": pa.string(), "strength": pa.float64(), "shared": pa.int64()})
 LINKS_WITH_KINDS = LINKS.append(pa.field("kind", pa.string()))
+HOUSEHOLDS = pa.schema({"device": pa.string(), "household": pa.string(), "kind": pa.string()})
 
 _KEY_DIGITS = 16
 _FORMULA = r"^([=+\-@])"
@@ -77,6 +80,10 @@ def to_stream(table: pa.Table) -> bytes:
 
 def read_stream(stream: bytes) -> pa.Table:
     return pa.ipc.open_stream(stream).read_all()
+
+
+def household_table(members: Sequence[HouseholdMember]) -> pa.Table:
+    return pa.table([list(map(attrgetter(name), members)) for name in HOUSEHOLDS.names], schema=HOUSEHOLDS)
 
 
 def key_column(keys: Keys) -> pa.Array:

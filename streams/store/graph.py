@@ -18,7 +18,7 @@ from geosim.streams.store.census import Census
 from geosim.streams.store.touched import Touched
 
 T = TypeVar("T")
-Question = Literal["rows", "visitors", "popularity", "history", "holders", "city_flows", "devices"]
+Question = Literal["rows", "visitors", "popularity", "history", "holders", "city_flows", "devices", "home_visitors"]
 
 
 class Read(msgspec.Struct):
@@ -87,6 +87,9 @@ class ShardedGraph:
 
     async def popularity(self, locations: Keys, timing: str) -> Visits:
         return await self._read(Read("popularity", self._split(locations), self.span, Kind.VISITOR, timing))
+
+    async def home_visitors(self, locations: Keys) -> Visits:
+        return await self._read(Read("home_visitors", self._split(locations), self.span, Kind.VISITOR, "slot"))
 
     async def kinds(self, devices: Keys) -> DeviceKinds:
         reports = await self._read(Read("rows", self._split(distinct(devices)), self.span, Kind.DEVICE_KIND))

@@ -7,6 +7,7 @@ import numpy as np
 
 from geosim.scoring.arrays import NO_KEYS, Keys, among, distinct, heads
 from geosim.scoring.guards import Limits
+from geosim.scoring.households.nearby import home_visitors
 from geosim.scoring.places.flows import origin_flows
 from geosim.scoring.visits import Visits
 from geosim.streams.runtime.tasks import yield_to_loop
@@ -15,6 +16,7 @@ from geosim.streams.store.graph import Read
 from geosim.streams.store.shard import Shard
 
 _QUICK_KEYS = 100
+_LOCATIONS_AT_ONCE = 10_000
 
 
 async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limits: Limits) -> Visits:
@@ -33,6 +35,8 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
     if read.question == "city_flows":
         return (await scanned(lambda parts: _flows(Visits.under("any", parts), read.min_visits))).folded()
 
+    if read.question == "home_visitors":
+        return await _home_visitors(shard, read, keys[~among(keys, shard.state.census.crowded)], erasures, limits)
     if read.question == "visitors":
         keys = keys[~among(keys, shard.state.census.crowded)]
     parts = shard.read(read.kind, keys, read.span, erasures)
@@ -46,6 +50,16 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
     if len(keys) > _QUICK_KEYS:
         await asyncio.sleep(0)
     return rows
+
+
+async def _home_visitors(shard: Shard, read: Read, locations: Keys, erasures: Erasures, limits: Limits) -> Visits:
+    """Gateways have most of the rows and give none, so a few locations are read at a time."""
+    found = []
+    for start in range(0, len(locations), _LOCATIONS_AT_ONCE):
+        parts = shard.read(read.kind, locations[start : start + _LOCATIONS_AT_ONCE], read.span, erasures)
+        found.append(home_visitors(Visits.merge(parts), limits.location_devices))
+        await yield_to_loop()
+    return Visits.join(found)
 
 
 async def _devices_from(shard: Shard, read: Read, first: int, erasures: Erasures) -> Visits:

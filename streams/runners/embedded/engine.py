@@ -9,12 +9,14 @@ from typing import Any
 
 import msgspec
 
+from geosim.scoring.households.ids import Households
 from geosim.scoring.slots import SLOT_MS, UNDATED, Span
 from geosim.scoring.visits import Visits
 from geosim.streams.model.answers import Status, Update
 from geosim.streams.model.calls import Call
 from geosim.streams.model.entries import Entry, Setup, StoreWindow
 from geosim.streams.model.frames import Frame, Kind
+from geosim.streams.model.household_answers import HouseholdEvent
 from geosim.streams.model.monitoring_answers import RECENT, Vitals
 from geosim.streams.model.settings import Settings, parse_window, wall_summary
 from geosim.streams.model.sightings import Sightings, Verdict
@@ -24,6 +26,7 @@ from geosim.streams.outputs.neighbours import NeighbourLists
 from geosim.streams.outputs.output import Change
 from geosim.streams.runners.embedded import windows
 from geosim.streams.runners.embedded.control_log import ControlLog
+from geosim.streams.runners.embedded.households import StoredHouseholds
 from geosim.streams.runners.embedded.outputs import Outputs
 from geosim.streams.runners.embedded.shard_access import ShardAccess
 from geosim.streams.runtime.clock import Clock, now_ms
@@ -37,6 +40,7 @@ from geosim.streams.store.disk.database import Database, exists
 from geosim.streams.store.disk.folder import EMBEDDED, Folder
 from geosim.streams.store.disk.runs import due_at_rest
 from geosim.streams.store.graph import ShardedGraph
+from geosim.streams.store.households import HouseholdRead, select
 from geosim.streams.store.shards import Shards
 from geosim.streams.wall.keys.hashing import Secret
 
@@ -72,6 +76,7 @@ class Engine:
             self._log = ControlLog(path / "control")
             opened.callback(self._log.close)
             self.control = self._log.control
+            self.stored_households = StoredHouseholds(self._folder)
             self._log.catch_up()
             if not self.control.setup or not exists(self._folder.shard(0)):
                 self._make(partitions, slots)
@@ -203,11 +208,23 @@ class Engine:
 
     def rows(self, kind: Kind) -> Visits:
         """All visible rows of a kind, folded, in memory."""
-        found: list[Visits] = []
+        return Visits.join(list(self.scan(kind)))
+
+    def scan(self, kind: Kind) -> Iterator[Visits]:
+        """The same, a range of keys at a time."""
         for shard in self.shards.held.values():
             with shard.scan(kind, self.span(), self.control.erasures) as scan:
-                found += map(Visits.merge, scan)
-        return Visits.join(found)
+                yield from map(Visits.merge, scan)
+
+    @property
+    def keeps_households(self) -> bool:
+        return self.stored_households.exist
+
+    async def households(self, read: HouseholdRead) -> Households:
+        return select((await self.stored_households.current(self)).table, read)
+
+    async def household_events(self) -> list[HouseholdEvent]:
+        return (await self.stored_households.current(self)).events
 
     async def purge(self) -> str:
         was_writable = self._access.is_writable
@@ -250,6 +267,8 @@ class Engine:
             await self.shards.recount(shard)
             shard.reclaim()
         await self.write([])
+        if self.keeps_households:
+            await self.stored_households.current(self)
 
     async def _recount(self) -> None:
         self._log.defer(self.shards.retractions())

@@ -41,6 +41,7 @@ class ClusterOptions:
     partitions: int | None = None
     window: str | None = None
     limits: Mapping[str, int] | None = None
+    households: bool | None = None
 
     def settings(self, cluster: Settings | None, row_partitions: int | None) -> Settings:
         return Settings(
@@ -50,6 +51,7 @@ class ClusterOptions:
             limits=(cluster.limits if cluster else Limits())._replace(**self.limits or {}),
             wall=wall_summary(self.wall),
             inputs=dict(self.topics.inputs),
+            households=bool(cluster and cluster.households) if self.households is None else self.households,
         )
 
 
@@ -155,7 +157,9 @@ async def connect(options: ClusterOptions) -> AsyncIterator[Cluster]:
                 f"{names.rows} too, or start afresh with another --prefix."
             )
 
-        found, lax = await prepare(connection, names, settings.partitions, settings.window)
+        found, lax = await prepare(
+            connection, names, settings.partitions, settings.window, households=settings.households
+        )
         log = log or await open_log()
         ids = {name: topic.id for name, topic in found.items()}
         clock = BrokerClock(writer, names.clock)

@@ -60,6 +60,7 @@ class OutputAgent:
         self._stall = Stall("scoring")
         self._thorough_at = 0.0
         self._inputs: dict[int, int] = {}
+        self.has_read_own_topic = False
         self.progress: Progress | None = None
 
     def rows_arrived(self) -> None:
@@ -74,6 +75,7 @@ class OutputAgent:
 
     async def _feed(self, submit: Submit[None]) -> None:
         async with self._own.opened(), together() as tasks:
+            self.has_read_own_topic = True
             if self.output.follows:
                 # With only some of its input read, it would delete records and then publish them again.
                 caught_up = asyncio.Event()

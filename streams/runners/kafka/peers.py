@@ -6,12 +6,15 @@ from typing import Any, Protocol, TypeVar
 import aiohttp
 import msgspec
 
+from geosim.scoring.households.ids import Households
 from geosim.scoring.visits import Visits
 from geosim.streams.model import codec
 from geosim.streams.model.monitoring_answers import Vitals
+from geosim.streams.runners.kafka.households import Owner
 from geosim.streams.runners.kafka.lag import Report
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.store.graph import Host, Read, ShardSummary
+from geosim.streams.store.households import HouseholdRead
 
 PATH = "/internal/{cluster}/{call}"
 CONTENT_TYPE = "application/x-geosim"
@@ -20,13 +23,13 @@ TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=2)
 T = TypeVar("T")
 
 
-class Member(Host, Protocol):
+class Member(Host, Owner, Protocol):
     """A worker, this one or another."""
 
     async def report(self) -> Report: ...
 
 
-_READS: dict[str, Any] = {"read": Read, "summaries": dict[int, int]}
+_READS: dict[str, Any] = {"read": Read, "summaries": dict[int, int], "own_households": HouseholdRead}
 
 
 async def answer(member: Member, call: str, body: bytes) -> bytes:
@@ -54,6 +57,9 @@ class Peer:
 
     async def summaries(self, cursors: dict[int, int]) -> dict[int, ShardSummary]:
         return await self._call("summaries", cursors, dict[int, ShardSummary])
+
+    async def own_households(self, read: HouseholdRead) -> dict[int, Households]:
+        return await self._call("own_households", read, dict[int, Households])
 
     async def report(self) -> Report:
         return await self._call("report", None, Report)

@@ -73,6 +73,14 @@ class Topics:
     def audience(self) -> str:
         return f"{self.prefix}.audience"
 
+    @property
+    def households(self) -> str:
+        return f"{self.prefix}.households"
+
+    @property
+    def household_events(self) -> str:
+        return f"{self.prefix}.household-events"
+
     def of_output(self, name: str) -> str:
         return f"{self.prefix}.{name}"
 
@@ -84,7 +92,7 @@ class Topics:
     def clock(self) -> str:
         return f"{self.prefix}.clock"
 
-    def wanted(self, partitions: int, window: int | None) -> list[Wanted]:
+    def wanted(self, partitions: int, window: int | None, *, households: bool = False) -> list[Wanted]:
         """Every topic that geosim makes if it is missing."""
         kept = -1 if window is None else window * SLOT_MS + 2 * DAY_MS
         log = {
@@ -94,6 +102,10 @@ class Topics:
             "segment.ms": str(DAY_MS),
         }
         own = ("Read", "Write", "DescribeConfigs")
+        of_households = [
+            Wanted(self.households, partitions, _COMPACTED, own),
+            Wanted(self.household_events, 1, {}, ("Read", "Write")),
+        ]
         return [
             *([Wanted(self.requests, partitions, _RAW, ("Read",))] if self.requests in self.inputs else []),
             Wanted(self.seeds, 1, _RAW, ("Read",)),
@@ -102,6 +114,7 @@ class Topics:
             Wanted(self.control, 1, _COMPACTED, own),
             Wanted(self.neighbours, partitions, _COMPACTED, own),
             Wanted(self.audience, partitions, _COMPACTED, own),
+            *(of_households if households else []),
             Wanted(self.rejects, 1, {}, ("Write",)),
             Wanted(self.clock, 1, _BROKER_TIME, ("Write", "DescribeConfigs")),
         ]
@@ -112,10 +125,10 @@ class Topics:
 
 
 async def prepare(
-    connection: Connection, topics: Topics, partitions: int, window: int | None
+    connection: Connection, topics: Topics, partitions: int, window: int | None, *, households: bool = False
 ) -> tuple[dict[str, Topic], list[str]]:
     """Makes what is missing and refuses what is unfit. Returns every topic, and any lax settings."""
-    wanted = topics.wanted(partitions, window)
+    wanted = topics.wanted(partitions, window, households=households)
     names = {*topics.inputs, *(topic.name for topic in wanted)}
     found = await connection.describe(names)
     for name in topics.inputs.keys() - found.keys() - {topics.requests}:

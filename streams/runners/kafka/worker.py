@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from geosim.scoring.households.ids import Households
 from geosim.streams.model import codec
 from geosim.streams.model.answers import Status, Update
 from geosim.streams.model.entries import Entry
+from geosim.streams.model.household_answers import HouseholdEvent
 from geosim.streams.model.monitoring_answers import Vitals
-from geosim.streams.runners.kafka import monitoring, peers
+from geosim.streams.runners.kafka import households, monitoring, peers
 from geosim.streams.runners.kafka.adapter.app import App
 from geosim.streams.runners.kafka.adapter.connection import Partition
 from geosim.streams.runners.kafka.assignment.membership import Membership
@@ -26,6 +28,7 @@ from geosim.streams.service import status
 from geosim.streams.service.audit import Audit
 from geosim.streams.store.disk.folder import Folder
 from geosim.streams.store.graph import ShardedGraph
+from geosim.streams.store.households import HouseholdRead
 from geosim.streams.wall.wall import Wall
 
 ROLL_SECONDS = 6 * 3600
@@ -138,22 +141,36 @@ class Worker:
             await asyncio.sleep(ROLL_SECONDS)
             owned = self._copies.owned
             partitions = [
-                Partition(topic, number)
-                for topic in (topics.rows, topics.neighbours, topics.audience)
-                for number in owned
+                Partition(topic, number) for topic in (topics.rows, *self._output_topics()) for number in owned
             ]
             for partition in partitions + [Partition(topics.control, 0)] * (0 in owned):
                 await self._cluster.writer.write(partition, [(b"geosim", None)])
 
+    def _output_topics(self) -> list[str]:
+        topics = self._cluster.topics
+        return [topics.neighbours, topics.audience, *([topics.households] if self.keeps_households else [])]
+
     async def graph(self) -> ShardedGraph:
         return await self.assigned.graph()
+
+    @property
+    def keeps_households(self) -> bool:
+        return self.settings.households
+
+    async def households(self, read: HouseholdRead) -> Households:
+        households.require_setting(self._cluster)
+        return await self.assigned.households(read)
+
+    async def household_events(self) -> list[HouseholdEvent]:
+        households.require_setting(self._cluster)
+        return await households.latest_events(self._cluster)
 
     async def write(self, entries: Sequence[Entry]) -> None:
         await self._cluster.write(entries)
 
     async def status(self) -> Status:
         topics, connection = self._cluster.topics, self._cluster.connection
-        own = [topics.rows, topics.control, topics.neighbours, topics.audience]
+        own = [topics.rows, topics.control, *self._output_topics()]
         found = await connection.describe([*topics.inputs, topics.seeds, *own])
         if missing := [name for name in own if name not in found]:
             raise UnavailableError(f"The topic {missing[0]} is missing.")

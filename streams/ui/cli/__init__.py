@@ -6,7 +6,18 @@ import click
 
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.runtime.logs import describe
-from geosim.streams.ui.cli import audience, campaigns, files, graph, places, privacy, queries, running, study
+from geosim.streams.ui.cli import (
+    audience,
+    campaigns,
+    files,
+    graph,
+    households,
+    places,
+    privacy,
+    queries,
+    running,
+    study,
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110})
@@ -18,7 +29,7 @@ def geosim() -> None:
     """
 
 
-for module in running, files, queries, graph, campaigns, audience, privacy, study, places:
+for module in running, files, queries, graph, households, campaigns, audience, privacy, study, places:
     for command in module.COMMANDS:
         geosim.add_command(command)
 

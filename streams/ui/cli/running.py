@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Coroutine
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -33,12 +34,13 @@ def demo(devices: int, seeds: int, seconds: float | None, as_json: bool, **given
 @options.several(options.kafka, options.data, options.secret, options.window, options.inputs, options.web)
 @option("--advertise", metavar="HOST:PORT", help="Where other workers reach this one.  [default: the web address]")
 @option("--standbys", type=click.IntRange(0), default=1, help="Further copies of each shard, on other workers.")
-@option("--change-settings", is_flag=True, help="Make this worker's wall settings and limits the cluster's.")
+@option("--households/--no-households", default=None, help="Keep every device's household.  [default: as the cluster]")
+@option("--change-settings", is_flag=True, help="Make this worker's settings and limits the cluster's.")
 @options.several(options.limits, options.wall)
-def worker(standbys: int, change_settings: bool, **given: Any) -> None:
+def worker(standbys: int, households: bool | None, change_settings: bool, **given: Any) -> None:
     """Run one worker on Kafka. Start more with the same settings to scale."""
     options.require(given, "broker", "data")
-    cluster, address = from_options.cluster_options(given), from_options.address(given)
+    cluster, address = replace(from_options.cluster_options(given), households=households), from_options.address(given)
     from geosim.streams.runtime.tuning import tune_process
     from geosim.streams.ui.web.serve import serve_worker
 
@@ -63,6 +65,7 @@ def serve(**given: Any) -> None:
 @options.several(options.prefix, options.partitions, options.replication, options.window, options.inputs)
 @option("--broker", metavar="HOST:PORT", default="localhost:9092", help="Only goes into the printed commands.")
 @option("--sasl-username", default="geosim", help="The workers' Kafka user.")
+@option("--households", is_flag=True, help="For workers that keep households.")
 @options.as_json
 def topics(as_json: bool, **given: Any) -> None:
     """Print the topics and ACLs that workers need, as commands for an administrator."""
@@ -71,7 +74,8 @@ def topics(as_json: bool, **given: Any) -> None:
     from geosim.streams.runners.kafka.topics import DEFAULT_PARTITIONS
 
     names = from_options.topics(given)
-    wanted = names.wanted(given["partitions"] or DEFAULT_PARTITIONS, parse_window(given["window"] or DEFAULT_WINDOW))
+    window = parse_window(given["window"] or DEFAULT_WINDOW)
+    wanted = names.wanted(given["partitions"] or DEFAULT_PARTITIONS, window, households=given["households"])
     acls = names.acls(wanted)
     copies = given["replication_factor"]
     if as_json:

@@ -41,7 +41,12 @@ def add_peer_view(app: App, cluster: str, answer: Callable[[str, bytes], Awaitab
         body = await answer(request.match_info["call"], await request.read())
         return web.Response(body=body, content_type=peers.CONTENT_TYPE)
 
-    _add(app, "post", peers.PATH.format(cluster=cluster, call="{call:read|summaries|report|vitals}"), respond)
+    _add(
+        app,
+        "post",
+        peers.PATH.format(cluster=cluster, call="{call:read|summaries|own_households|report|vitals}"),
+        respond,
+    )
 
 
 def _add_dashboard(app: App) -> None:

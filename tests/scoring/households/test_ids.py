@@ -1,5 +1,6 @@
 import numpy as np
 
+from geosim.scoring.guards import Limits
 from geosim.scoring.households.grouping import Groups
 from geosim.scoring.households.ids import Households, carry_ids
 from geosim.scoring.studies.households import last_days
@@ -75,6 +76,6 @@ def test_ids_depend_on_the_secret():
 
 def test_nearly_every_device_keeps_its_id_from_day_to_day_as_the_window_slides():
     visits = Traffic(3_000, homes=Homes(), mix=BID_STREAM, days=14, seed=12).network().visits
-    days = list(last_days(visits, 4, 120, CIPHER))
+    days = list(last_days(visits, 4, 120, CIPHER, Limits()))
     assert len(days) == 4
     assert sum(day.kept for day in days) > 0.98 * sum(day.devices for day in days)

@@ -6,10 +6,15 @@ briefly do the same work. An agent starts anew only when its own partitions chan
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
+from geosim.scoring.households.ids import Households
 from geosim.scoring.visits import Visits
+from geosim.streams.outputs.households.output import HouseholdOutput
+from geosim.streams.outputs.output import Output
 from geosim.streams.outputs.registry import OUTPUTS
+from geosim.streams.runners.kafka import households
 from geosim.streams.runners.kafka.adapter.app import App
 from geosim.streams.runners.kafka.adapter.connection import Partition
 from geosim.streams.runners.kafka.aggregation_agent import AggregationAgent
@@ -26,6 +31,7 @@ from geosim.streams.runners.kafka.wall_agent import WallAgent
 from geosim.streams.runtime.logs import log
 from geosim.streams.runtime.tasks import Tasks, together
 from geosim.streams.store.graph import Host, Read, ShardedGraph, ShardSummary
+from geosim.streams.store.households import HouseholdRead
 from geosim.streams.wall.wall import Wall
 
 
@@ -60,7 +66,12 @@ class AssignmentState:
     ) -> None:
         self._cluster, self._app, self._copies, self._wall = cluster, app, copies, wall
         self._membership, self._new_peer = membership, peer
-        self._agents = {name: app.add_agent(name) for name in ("wall", "aggregation", *(kind.name for kind in OUTPUTS))}
+        self._kinds: dict[str, Callable[..., Output[Any]]] = {kind.name: kind for kind in OUTPUTS}
+        if cluster.settings.households:
+            cipher, announce = cluster.secret.households.keys_of_blocks, partial(households.announce, cluster)
+            kind = partial(HouseholdOutput, cipher=cipher, read_all=self.households, announce=announce)
+            self._kinds[HouseholdOutput.name] = kind
+        self._agents = {name: app.add_agent(name) for name in ("wall", "aggregation", *self._kinds)}
         self._input, self._state, self._output = _Stage(), _Stage(), _Stage()
         self.outputs: dict[str, OutputAgent] = {}
         self._router = Router(copies, cluster.settings.partitions)
@@ -90,6 +101,15 @@ class AssignmentState:
 
     async def summaries(self, cursors: dict[int, int]) -> dict[int, ShardSummary]:
         return await self._copies.summaries(cursors)
+
+    async def households(self, read: HouseholdRead) -> Households:
+        return await households.read_all([self, *self.peers.values()], self._cluster.settings.partitions, read)
+
+    async def own_households(self, read: HouseholdRead) -> dict[int, Households]:
+        agent = self.outputs.get(HouseholdOutput.name)
+        if agent and agent.has_read_own_topic and isinstance(agent.output, HouseholdOutput):
+            return agent.output.read(read)
+        return {}
 
     async def report(self) -> Report:
         copies = self._copies
@@ -142,7 +162,7 @@ class AssignmentState:
             )
             self._state.start(tasks, held, applying, *upkeep)
         if self._output in changed:
-            self.outputs = {kind.name: OutputAgent(cluster, kind, sorted(owned), self) for kind in OUTPUTS}
+            self.outputs = {name: OutputAgent(cluster, kind, sorted(owned), self) for name, kind in self._kinds.items()}
             running = (agents[name].run(agent.feed, agent.handle) for name, agent in self.outputs.items())
             self._output.start(tasks, owned, *running)
 

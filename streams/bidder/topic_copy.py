@@ -1,11 +1,11 @@
-"""The audience topic in memory, kept current for as long as the bidder runs."""
+"""A compacted topic in memory, kept current for as long as the bidder runs."""
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
+from typing import Generic, TypeVar
 
-from geosim.streams.model.keys import campaign_and_key
-from geosim.streams.outputs.audiences import Membership
 from geosim.streams.runners.kafka.adapter.connection import Access, Connection
 from geosim.streams.runners.kafka.adapter.reader import Reader, retry_forever
 from geosim.streams.runners.kafka.output import read_into
@@ -14,18 +14,23 @@ from geosim.streams.runtime.logs import log
 
 RELOAD_SECONDS = 1
 
-Leases = dict[bytes, tuple[tuple[str, float], ...]]
-"""Each device's campaigns, with the second at which each lapses. Values are replaced, never changed."""
+R = TypeVar("R")
+V = TypeVar("V")
 
 
-class Members:
-    def __init__(self, access: Access, topic: str, ready: Callable[[], None]) -> None:
-        """`ready` is called when the whole topic has been read for the first time."""
-        self._access, self._topic, self._ready = access, topic, ready
+class TopicCopy(Generic[R, V]):
+    def __init__(
+        self, access: Access, topic: str, record: type[R], update: Callable[[dict[bytes, V], str, R | None], None]
+    ) -> None:
+        """`update` applies a record's key and value to `by_device`."""
+        self._access, self._topic, self._record, self._update = access, topic, record, update
         self._loads = 0
-        self.leases: Leases = {}
+        self.ready: Future[None] = Future()
+        """Done when the whole topic has been read for the first time."""
+        self.by_device: dict[bytes, V] = {}
+        """Values are replaced, never changed, so another thread may read them."""
         self.failure: BaseException | None = None
-        """Why the leases are not to be trusted. An outage is no such reason, as they lapse by themselves."""
+        """Why it is not to be trusted. An outage is no such reason, as memberships lapse by themselves."""
 
     async def follow(self) -> None:
         """Raises only before it is ready. After an error, such as lost records, it reads the topic afresh."""
@@ -38,7 +43,7 @@ class Members:
                     if not self._loads:
                         raise
                     if self._loads > loads:
-                        log.warning("%s The matcher reads the audience afresh.", error)
+                        log.warning("%s The matcher reads %s afresh.", error, self._topic)
                     else:  # That has failed too.
                         self.failure = error
                 await asyncio.sleep(RELOAD_SECONDS)
@@ -49,24 +54,12 @@ class Members:
             raise GeosimError(f"The topic {topic} does not exist: start a worker first.")
         ends = await retry_forever(lambda: connection.ends([topic]))
         async with Reader(self._access, dict.fromkeys(ends, 0), {topic: found[topic].id}) as reader:
-            leases: Leases = {}  # The old ones answer until these are whole.
+            by_device: dict[bytes, V] = {}  # The old ones answer until these are whole.
             while any(reader.positions[partition] < end for partition, end in ends.items()):
-                read_into(partial(_update, leases), await reader.read(), Membership)
-            self.leases, self.failure = leases, None
+                read_into(partial(self._update, by_device), await reader.read(), self._record)
+            self.by_device, self.failure = by_device, None
             self._loads += 1
             if self._loads == 1:
-                self._ready()
+                self.ready.set_result(None)
             while True:
-                read_into(partial(_update, leases), await reader.read(), Membership)
-
-
-def _update(leases: Leases, record_key: str, member: Membership | None) -> None:
-    campaign, device = campaign_and_key(record_key)
-    key = device.to_bytes(8)
-    held = [lease for lease in leases.get(key, ()) if lease[0] != campaign]
-    if member:
-        held.append((campaign, member.expires / 1000))
-    if held:
-        leases[key] = tuple(sorted(held))
-    else:
-        leases.pop(key, None)
+                read_into(partial(self._update, by_device), await reader.read(), self._record)

@@ -1,0 +1,1 @@
+"""The households of all devices, kept current by workers."""
