@@ -86,7 +86,7 @@ def _from_json(file: JsonEvents) -> Iterator[ReportedFields]:
         known_columns, numbers, rows = Memo(columns_of), [], []
         for line, text in zip(lines.tolist(), texts.encoded(), strict=True):
             for event in decoder.objects(text):
-                named = _with_first_slot(flattener, flattener.flatten(event), naming)
+                named = _with_first_slot(flattener, flattener.flatten(event))
                 values = list(named.values())
                 numbers.append(line)
                 rows.append([_first_given([values[at] for at in some]) for some in known_columns[tuple(named)]])
@@ -94,11 +94,10 @@ def _from_json(file: JsonEvents) -> Iterator[ReportedFields]:
             yield ReportedFields(np.array(numbers, np.int64), dict(zip(_FIELDS, zip(*rows, strict=True), strict=True)))
 
 
-def _with_first_slot(flattener: Flattener, named: dict[str, Any], naming: Naming) -> dict[str, Any]:
+def _with_first_slot(flattener: Flattener, named: dict[str, Any]) -> dict[str, Any]:
     """Adds the values of a request's first ad slot, which stands in a list."""
-    lists = {name: value[0] for name, value in named.items() if type(value) is list and value}
-    slots = {name: first for name, first in lists.items() if parsed(name, naming.envelope).plain in _LISTS_OF_SLOTS}
-    return named | flattener.flatten(slots)
+    lists = [name for name, value in named.items() if type(value) is list and value and name.endswith(_LISTS_OF_SLOTS)]
+    return named | flattener.flatten({name: named[name][0] for name in lists})
 
 
 def _columns(names: Sequence[str], naming: Naming, read: Mapping[str, int]) -> dict[str, list[int]]:
