@@ -54,7 +54,17 @@ def plain(column: pa.Array) -> pa.Array:
     if isinstance(column, pa.ExtensionArray):
         is_json = column.type.extension_name == "arrow.json"
         column = _unquoted(column.storage) if is_json else column.storage
+    if "_view" in str(column.type):  # polars has these, and few of Arrow's functions take them.
+        column = column.cast(_without_views(column.type))
     return uuid_texts(column) if column.type == pa.binary(16) else column
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([member.with_type(_without_views(member.type)) for member in kind])
+    if is_list(kind):
+        return pa.large_list(_without_views(kind.value_type))
+    return {pa.string_view(): TEXT, pa.binary_view(): pa.large_binary()}.get(kind, kind)
 
 
 def _unquoted(column: pa.Array) -> pa.Array:

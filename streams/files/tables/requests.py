@@ -1,112 +1,49 @@
-"""Writes a table's bid requests back as JSON, so that they meet the very reader and rules that JSON does.
+"""A block of a table's bid requests, as records for the wall's reader."""
 
-Only the columns that the wall reads are written, and Arrow joins them with no Python object for each row.
-"""
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
-
-import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from geosim.scoring.arrays import Ints, Mask
 from geosim.streams.files.tables import cells
-from geosim.streams.files.tables.arrays import TEXT, filled, floats, int_array, nulled, spans, text_array, text_scalar
+from geosim.streams.files.tables.arrays import int_array
+from geosim.streams.files.tables.json_writer import json_texts
 from geosim.streams.wall.columns.texts import Texts
-from geosim.streams.wall.columns.values import Memo, is_null
 from geosim.streams.wall.reading.naming import paths
 
-Piece: TypeAlias = str | pa.Array
-"""JSON text that all rows share, or each row's own."""
-
-_JSON_OBJECT = r'^\s*\{\s*["}]'
+if TYPE_CHECKING:
+    from geosim.streams.wall.reading.cells import CellScanner, RequestCells
 
 
-def json_texts(columns: Mapping[paths.Path, pa.Array], rows: int) -> Texts:
-    """A null is written as "" or null, and either is absent to the wall."""
-    given = {path: column for path, column in columns.items() if column.null_count < rows}
-    tree = paths.nested({path: tuple(_cell(path, cells.plain(column))) for path, column in given.items()})
-    return spans(_joined(list(_node(tree)), rows))
+class RequestRows:
+    """The decoder gets rows as JSON, and the scanner as columns. So they meet the very rules that JSON does."""
 
+    def __init__(self, columns: Mapping[paths.Path, pa.Array], malformed: Mask) -> None:
+        rows = len(malformed)
+        self._columns = {path: cells.plain(column) for path, column in columns.items() if column.null_count < rows}
+        self._malformed = malformed
 
-def _node(node: Any) -> Iterator[Piece]:
-    if isinstance(node, dict):
-        yield "{"
-        for number, (key, child) in enumerate(node.items()):
-            yield f"{',' if number else ''}{_json(key)}:"
-            yield from _node(child)
-        yield "}"
-    elif isinstance(node, list):
-        yield "["
-        for number, child in enumerate(node):
-            yield "," if number else ""
-            yield from _node(child)
-        yield "]"
-    else:
-        yield from node
+    def __getitem__(self, rows: Ints) -> Texts:
+        """Some rows as JSON. A malformed one is empty."""
+        if not len(rows):
+            return Texts.blank(0)
+        taken = int_array(rows)
+        texts = json_texts({path: column.take(taken) for path, column in self._columns.items()}, len(rows))
+        return Texts(texts.data, texts.start, np.where(self._malformed[rows], 0, texts.size))
 
+    def encoded(self) -> list[bytes]:
+        return self[np.arange(len(self._malformed))].encoded()
 
-def _cell(path: paths.Path, column: pa.Array) -> Iterator[Piece]:
-    if not (cells.is_text(column) and paths.may_hold_json(path)):
-        yield from _value(column)
-        return
-    text = column.cast(TEXT)
-    if paths.is_object(path) and pc.all(pc.match_substring_regex(text, _JSON_OBJECT)).as_py():
-        yield filled(text, "null")
-    elif paths.is_object(path) or pc.any(pc.match_substring_regex(text, r"^\s*[\[{]")).as_py():
-        written: Memo[str, str] = Memo(lambda cell: "null" if is_null(cell) else _json(cells.object_in(cell)))
-        yield text_array(list(map(written.__getitem__, text.to_pylist())))
-    else:
-        yield from _value(text)
+    def scanned_by(self, scanner: "CellScanner") -> tuple[Ints, "RequestCells"]:
+        from geosim.streams.files.tables.request_cells import cells_and_groups  # It imports numba.
 
-
-def _value(column: pa.Array) -> Iterator[Piece]:
-    kind = (column := cells.plain(column)).type
-    if pa.types.is_struct(kind):
-        members = zip(kind, column.flatten(), strict=True)
-        yield from _node({member.name: tuple(_value(child)) for member, child in members})
-    elif cells.is_list(kind):
-        yield from _list(column)
-    elif pa.types.is_floating(kind):
-        yield filled(nulled(column, pc.is_nan(column)), "null")
-    elif pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
-        yield filled(column, "null")
-    elif pa.types.is_map(kind):
-        yield text_array([text or "null" for text in cells.texts(column)])
-    else:
-        text = column.cast(TEXT) if cells.is_text(column) else text_array(cells.texts(column))
-        yield from ('"', _escaped(text), '"')
-
-
-def _list(column: pa.Array) -> Iterator[Piece]:
-    """A null list is written as an empty one."""
-    elements = column.flatten()
-    sizes = np.nan_to_num(floats(column.value_lengths().cast(pa.float64())))
-    offsets = int_array(np.append(0, sizes.cumsum()))
-    lists = pa.LargeListArray.from_arrays(offsets, _joined(list(_value(elements)), len(elements)))
-    yield from ("[", pc.binary_join(lists, text_scalar(",")), "]")
-
-
-def _escaped(text: pa.Array) -> pa.Array:
-    data = spans(text).data
-    if data.min(initial=ord(" ")) >= ord(" ") and not (data == ord('"')).any() and not (data == ord("\\")).any():
-        return text
-    return text_array([_json(value or "")[1:-1] for value in text.to_pylist()])
-
-
-def _joined(pieces: list[Piece], rows: int) -> pa.Array:
-    merged: list[Piece] = [""]
-    for piece in pieces:
-        if isinstance(piece, str) and isinstance(merged[-1], str):
-            merged[-1] += piece
-        else:
-            merged.append(piece)
-    parts = [text_scalar(piece) if isinstance(piece, str) else piece for piece in merged]
-    if len(parts) == 1:
-        return pa.repeat(parts[0], rows)
-    return pc.binary_join_element_wise(*parts, text_scalar(""), null_handling="replace")
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+        rows = len(self._malformed)
+        if (found := cells_and_groups(self._columns, rows, scanner.fields)) is None:
+            return scanner.scan(self[np.arange(rows)])
+        column_cells, groups = found
+        _, first, group_of_row = np.unique(
+            np.where(self._malformed, -1, groups), return_index=True, return_inverse=True
+        )
+        return scanner.scan(self[first])[0][group_of_row], column_cells

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from geosim.scoring.arrays import Ints
 from geosim.streams.files import format
 from geosim.streams.files.dates import FileTimes, Samples
 from geosim.streams.files.format import SAMPLE, Format
@@ -17,7 +18,7 @@ from geosim.streams.files.prefetch import prefetched
 from geosim.streams.files.tables import cells
 from geosim.streams.files.tables.arrays import int_array
 from geosim.streams.files.tables.columns import Columns
-from geosim.streams.files.tables.requests import json_texts
+from geosim.streams.files.tables.requests import RequestRows
 from geosim.streams.files.tables.rows import Block, Rows
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.runtime.errors import GeosimError
@@ -121,17 +122,17 @@ class Table(Format):
     def _judged_requests(self, rules: Rules, times: FileTimes, now_ms: int, undated: float) -> Iterator[Judged]:
         reader, read = Reader(rules, Times(rules.settings.timezone)), 0
         # Only a table whose length is known is sure to be no pipe.
-        for lines, texts in prefetched(self._requests(rules, times), piped=self._rows.count is None):
+        for lines, requests in prefetched(self._requests(rules, times), piped=self._rows.count is None):
             rows = len(lines)
             read += rows
             if max(read, self._rows.count or 0) * _USUAL_REQUEST_BYTES > format.SCANNED_FROM_BYTES:
                 reader.scan()
             yield reader.judged(
-                Records(texts, lines, np.full(rows, now_ms), Coded.same("", rows)), np.full(rows, undated)
+                Records(requests, lines, np.full(rows, now_ms), Coded.same("", rows)), np.full(rows, undated)
             )
 
-    def _requests(self, rules: Rules, times: FileTimes) -> Iterator[tuple[np.typing.NDArray[np.int64], Texts]]:
-        """Each block's line numbers, and its rows as JSON."""
+    def _requests(self, rules: Rules, times: FileTimes) -> Iterator[tuple[Ints, RequestRows]]:
+        """Each block's line numbers, and its rows."""
         timing = {half: at for half, at in self.chosen.items() if half in ("ts", "date")}
         written = {
             path: at
@@ -145,16 +146,15 @@ class Table(Format):
                 columns = {path: cells.with_nulls(column) for path, column in columns.items()}
             if timing:
                 columns["ts",] = _microseconds(cells.epoch_times(block, times))
-            texts = json_texts(columns, len(block.lines))
-            yield block.lines, Texts(texts.data, texts.start, np.where(block.malformed, 0, texts.size))
+            yield block.lines, RequestRows(columns, block.malformed)
 
     def first_request(self) -> bytes | None:
         if not self.has_requests:
             return None
         wanted = {f"column {at}": at for at in self._request.values()}
         for block in self._columns.read(wanted, whole=False):
-            columns = {path: block.columns[f"column {at}"][:1] for path, at in self._request.items()}
-            return None if block.malformed[0] else json_texts(columns, 1).encoded()[0]
+            columns = {path: block.columns[f"column {at}"] for path, at in self._request.items()}
+            return None if block.malformed[0] else RequestRows(columns, block.malformed).encoded()[0]
         return None
 
     def _refuse_lists(self, first: Block) -> None:

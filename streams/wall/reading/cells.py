@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, Self
 
 import msgspec
 import numpy as np
@@ -25,6 +25,31 @@ class Field(NamedTuple):
     is_in_code: bool = False
     is_layer: bool = False
     """Its members count as the record's own."""
+
+
+class RequestCells(Protocol):
+    """What the scanner of requests reads of `Cells`. A table has the same in its own columns."""
+
+    def __getitem__(self, keep: Mask, /) -> Self: ...
+    def has_any(self, path: str) -> bool: ...
+    def is_of(self, path: str, kinds: int) -> Mask: ...
+    def raw(self, path: str) -> Texts: ...
+    def has_key(self, path: str, key: bytes) -> Mask: ...
+    def strings(self, path: str) -> Texts: ...
+    def values(self, path: str) -> Column: ...
+
+
+class TableRecords(Protocol):
+    """Records that are stored as columns."""
+
+    def __getitem__(self, rows: Ints, /) -> Texts:
+        """Some of them as JSON."""
+
+    def encoded(self) -> list[bytes]:
+        """All of them as JSON."""
+
+    def scanned_by(self, scanner: "CellScanner") -> tuple[Ints, RequestCells]:
+        """What the scanner would give for all of them as JSON."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +87,10 @@ class Cells:
         spans = self._cells[self._columns[path]] >> KIND_BITS
         return Texts(self._data, spans >> SIZE_BITS, spans & (1 << SIZE_BITS) - 1)
 
+    def has_key(self, path: str, key: bytes) -> Mask:
+        """Whether a value may have a key, which is given in its quotes, at any depth."""
+        return self.raw(path).containing(key)
+
     def strings(self, path: str) -> Texts:
         """The plain strings, without their quotes. Any other value is absent."""
         raw = self.raw(path)
@@ -88,6 +117,7 @@ class CellScanner:
         """With `by_shape`, a record may have no other keys, and its code tells which it has, in which order."""
         if len(fields) >= syntax.MOST_FIELDS:
             raise ValueError("too many fields")
+        self.fields = {field.path: field for field in fields}
         columns = [field.path for field in fields if field.is_column]
         self.columns = {path: number for number, path in enumerate(columns)}
         self._plan = _plan(fields, self.columns)

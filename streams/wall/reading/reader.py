@@ -15,12 +15,14 @@ from geosim.streams.wall.reading.decoding import JsonDecoder
 from geosim.streams.wall.reading.flat import Columns, columns_of, flat_events, time_values
 from geosim.streams.wall.reading.naming.events import NamedEvents
 from geosim.streams.wall.reading.naming.names import Naming
+from geosim.streams.wall.reading.naming.relabelling import Relabeller
 from geosim.streams.wall.reading.openrtb import Request
 from geosim.streams.wall.reading.requests import as_columns
 from geosim.streams.wall.rules.times import Times
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 if TYPE_CHECKING:
+    from geosim.streams.wall.reading.cells import TableRecords
     from geosim.streams.wall.reading.flat_scanner import FlatScanner
     from geosim.streams.wall.reading.scanner import Scanner
 
@@ -32,7 +34,7 @@ _BLANK = Request()
 
 
 class Records(NamedTuple):
-    values: Texts
+    values: "Texts | TableRecords"
     offset: Ints
     arrival: Ints
     """In epoch milliseconds."""
@@ -51,6 +53,9 @@ class Reader:
         self._rules, self._times = rules, times
         self._decoder = JsonDecoder(named, rules.reads_coordinates)
         self._named = named
+        self._relabeller = Relabeller(named.naming, named.constants)
+        self._plain_reader = Reader(rules, times) if named.reads_all else None
+        """For the requests that the relabeller has made plain."""
         self._scanner: Scanner | None = None
         self._flat_scanner: FlatScanner | None = None
         self._at_once = _EVENTS_AT_ONCE // 8
@@ -61,7 +66,9 @@ class Reader:
     def scan(self) -> None:
         """From now on, usual events skip the decoder. That changes no result, and takes a moment to load."""
         consent_strings(self._rules.settings.tcf_vendor).compile()
-        if self._scanner is None and not self._named.reads_all:
+        if self._plain_reader:
+            self._plain_reader.scan()
+        elif self._scanner is None:
             from geosim.streams.wall.reading import flat_scanner, scanner  # These import numba.
 
             self._scanner = scanner.Scanner(self._rules.settings.tcf_vendor, self._rules.reads_coordinates)
@@ -82,6 +89,12 @@ class Reader:
     def _events(self, records: Records) -> Iterator[tuple[Events, Ints]]:
         """Events of one form at a time, at least once. Each has a position, whose high bits number its record."""
         rest = np.arange(len(records.offset))
+        if self._plain_reader:
+            plain = Texts.of_bytes(self._relabeller.plain_requests(records.values.encoded()))
+            some, rest = rest[plain.given], rest[~plain.given]
+            as_plain = Records(plain[some], records.offset[some], records.arrival[some], records.sender[some])
+            for events, position in self._plain_reader._events(as_plain) if len(some) else ():
+                yield events, some[position >> _EVENT_BITS] << _EVENT_BITS
         if self._scanner:
             taken, requests = self._scanner.read(records.values)
             if taken.any():

@@ -16,7 +16,7 @@ import numpy as np
 from geosim.scoring.arrays import Ints, Mask
 from geosim.streams.wall.columns.texts import Coded, Texts
 from geosim.streams.wall.reading import geo, request_ids, requests
-from geosim.streams.wall.reading.cells import Cells, CellScanner, Field
+from geosim.streams.wall.reading.cells import CellScanner, Field, RequestCells, TableRecords
 from geosim.streams.wall.reading.compiled import syntax
 from geosim.streams.wall.reading.compiled.scanning import MOST_CODES, NO_CODE, CodeTable
 from geosim.streams.wall.reading.consent_strings import consent_strings
@@ -69,19 +69,19 @@ class Scanner:
         self._exchanges: list[Any] = [None] * MOST_CODES
         self._countries: list[Any] = [None] * MOST_CODES
 
-    def read(self, records: Texts) -> tuple[Mask, Requests]:
+    def read(self, records: Texts | TableRecords) -> tuple[Mask, Requests]:
         """Which records are plain requests, and those."""
         if self._scanner.code_table.is_half_full:
             self._forget_codes()
-        codes, cells = self._scanner.scan(records)
+        codes, cells = self._scanner.scan(records) if isinstance(records, Texts) else records.scanned_by(self._scanner)
         codes[~_names_a_device(cells) | _ifa_may_be_ifv(cells)] = NO_CODE
         self._learn_codes(records, codes)
         plain = self._packed_flags[codes] >= 0
         if not plain.all():
-            codes, cells, records = codes[plain], cells[plain], records[plain]
+            codes, cells = codes[plain], cells[plain]
 
         def decoded(rows: Ints) -> Iterator[Request]:
-            return map(_request, records[rows].encoded())
+            return map(_request, records[plain.nonzero()[0][rows]].encoded())
 
         publisher = cells.strings("app.bundle").otherwise(cells.strings("site.domain"))
         has_channel = cells.is_of("app", syntax.OBJECT) | cells.is_of("site", syntax.OBJECT)
@@ -103,7 +103,7 @@ class Scanner:
             else None,
         )
 
-    def _learn_codes(self, records: Texts, codes: Ints) -> None:
+    def _learn_codes(self, records: Texts | TableRecords, codes: Ints) -> None:
         """Decodes one request of each new code. If that fails, the fault may lie in a column, so it is tried again."""
         new = (self._packed_flags[codes] == _NOT_SEEN).nonzero()[0]
         if not len(new):
@@ -114,7 +114,7 @@ class Scanner:
                 facts = facts_of_code(text) or CodeFacts(_FOR_DECODER, 0, None, None)
                 self._packed_flags[code], self._findings[code], self._exchanges[code], self._countries[code] = facts
 
-    def _with_consent_strings(self, beside: Ints, cells: Cells) -> Ints:
+    def _with_consent_strings(self, beside: Ints, cells: RequestCells) -> Ints:
         findings = beside.copy()
         for path in filter(cells.has_any, _CONSENT_STRINGS):
             findings |= self._strings.read_column(cells.strings(path), _CONSENT_STRINGS[path], beside)
@@ -142,13 +142,13 @@ def _request(text: bytes) -> Request:
     return unwrap(_decode(text))
 
 
-def _names_a_device(cells: Cells) -> Mask:
+def _names_a_device(cells: RequestCells) -> Mask:
     """As `layers.has_device`."""
     ifa, ip, ipv6 = (cells.strings(path).given for path in _DEVICE_MARKS)
     return ifa | ip | ipv6
 
 
-def _ifa_may_be_ifv(cells: Cells) -> Mask:
+def _ifa_may_be_ifv(cells: RequestCells) -> Mask:
     """Such an IFA is fleeting, whatever other requests of its code are. Their starts are compared, in lower case."""
     ifa, ifv = cells.strings("device.ifa"), cells.strings("device.ext.ifv")
     alike: Mask = ifv.given & (ifv.size == ifa.size)
@@ -157,15 +157,16 @@ def _ifa_may_be_ifv(cells: Cells) -> Mask:
     return alike
 
 
-def _cookies(cells: Cells) -> request_ids.Cookies:
-    others = np.zeros(len(cells), bool)
+def _cookies(cells: RequestCells) -> request_ids.Cookies:
+    buyeruid, user_id = cells.strings("user.buyeruid"), cells.strings("user.id")
+    others = np.zeros(len(user_id), bool)
     for path in _HASHED_IDS:
         others |= cells.strings(path).given
     for path in "user.buyeruid", "user.id":
         others |= cells.is_of(path, syntax.INTEGER)
     for path in filter(cells.has_any, _EIDS):
-        others |= cells.raw(path).containing(request_ids.MATCH_METHOD_KEY)
-    return request_ids.Cookies(cells.strings("user.buyeruid"), cells.strings("user.id"), decide_alone=~others)
+        others |= cells.has_key(path, request_ids.MATCH_METHOD_KEY)
+    return request_ids.Cookies(buyeruid, user_id, decide_alone=~others)
 
 
 def _fields(struct: type[msgspec.Struct], prefix: str) -> Iterator[Field]:

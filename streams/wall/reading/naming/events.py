@@ -30,7 +30,7 @@ class NamedEvents:
         self.reads_all = reads_all or naming.envelope is not None
         self.barring_names: set[str] = set()
         """The unread keys that have barred an event."""
-        self._constants = dict(constants or {})
+        self.constants = dict(constants or {})
         self._flattener = Flattener(naming)
         self._cached_plan = lru_cache(maxsize=1024)(self._plan)
 
@@ -46,8 +46,8 @@ class NamedEvents:
     def values(self, event: Object) -> tuple[Object, Plan]:
         """An event's values by dotted name, and how they are read. Raises GeosimError if that is ambiguous."""
         values = self._flattener.flatten(event)
-        if self._constants:
-            values = self._constants | values
+        if self.constants:
+            values = self.constants | values
         names = tuple(values)
         return values, (self._cached_plan if sum(map(len, names)) < _LONGEST_CACHED else self._plan)(names)
 

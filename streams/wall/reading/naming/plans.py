@@ -82,7 +82,8 @@ def _is_request(described: list[Name], found: choosing.Candidates, in_openrtb: s
     present = _inner_paths(described)
     if present & _ADDRESSES:
         return _IFA in present or all(name.plain in fields.VAGUE_IDS for name in ids)
-    return not ids and not is_located and any(path[0] in ("device", "user") for path in present)
+    objects = {fields.plain(described[at].inner[0]) for at in in_openrtb}
+    return not ids and not is_located and not objects.isdisjoint(("device", "user", "regs"))
 
 
 def _inner_paths(described: list[Name]) -> set[Path]:
@@ -101,7 +102,8 @@ def _request_columns(described: list[Name]) -> Iterator[tuple[Path, int]]:
     """An object that is given whole stands for all the columns within it."""
     known = [(paths.path_of(name.parts), at, name) for at, name in enumerate(described)]
     whole = {path for path, _, name in known if path and name.is_object and paths.may_hold_json(path)}
-    for path, at, name in known:
+    # Of `device.ip` and `device.IP`, the one that is spelt as in OpenRTB comes last, and so is the one that is read.
+    for path, at, name in sorted(known, key=lambda column: column[0] == column[2].parts):
         if path is None or (name.beside_envelope and path[0] != "regs"):
             continue
         if any(path[:size] in whole for size in range(1, len(path))):
