@@ -102,8 +102,9 @@ def test_a_user_who_may_not_create_topics_works_with_what_geosim_topics_prints(t
 
         [needs] = answer("topics", "--prefix", cluster.prefix)
         printed = [shlex.split(line) for line in command("topics", "--prefix", cluster.prefix).stdout.splitlines()]
-        assert [line[0] for line in printed] == ["kafka-topics.sh"] * 7 + ["kafka-acls.sh"] * len(needs["acls"])
-        operations = {"Read": AclOperation.READ, "Write": AclOperation.WRITE}
+        tools = ["kafka-topics.sh"] * len(needs["topics"]) + ["kafka-acls.sh"] * len(needs["acls"])
+        assert [line[0] for line in printed] == tools
+        operations = {"Read": AclOperation.READ, "Write": AclOperation.WRITE, "Delete": AclOperation.DELETE}
         operations["DescribeConfigs"] = AclOperation.DESCRIBE_CONFIGS
         acls = [
             AclBinding(
