@@ -65,6 +65,15 @@ class App(faust.App):
         self.web.blueprints = BlueprintManager()  # Faust's own views show its tables and routes.
         self.flow_control.resume()
 
+    @property
+    def consumer_generation_id(self) -> int:
+        """It stays 0: Faust would drop each batch that waits in a channel when it changes, which is at a rebalance."""
+        return 0
+
+    @consumer_generation_id.setter
+    def consumer_generation_id(self, _: int) -> None:
+        pass
+
     def add_agent(self, name: str) -> Agent:
         return Agent(self, name)
 

@@ -102,3 +102,31 @@ def test_an_agent_takes_batches_in_order_and_its_failure_is_raised():
         assert handled == [0, 1, 2]
 
     asyncio.run(run())
+
+
+def test_a_batch_that_waits_during_a_rebalance_is_still_handled():
+    async def run():
+        app = App("test", None, host="127.0.0.1", port=free_port(), url="http://127.0.0.1")
+        agent, handled, rebalanced = app.add_agent("numbers"), [], asyncio.Event()
+
+        async def feed(submit):
+            await submit(1)
+            await submit(2)
+            app.consumer_generation_id = 7  # As Faust's rebalance listener does.
+            rebalanced.set()
+            await (await submit(3)).wait()
+            raise GeosimError("done")
+
+        async def handle(number):
+            await rebalanced.wait()
+            handled.append(number)
+
+        await app.start()
+        try:
+            with pytest.raises(GeosimError, match="done"):
+                await agent.run(feed, handle)
+        finally:
+            await app.stop()
+        return handled
+
+    assert asyncio.run(run()) == [1, 2, 3]
