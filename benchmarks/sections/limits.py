@@ -38,8 +38,12 @@ def run(bench: Bench) -> Iterator[Figure]:
         file.writelines(f"{device},stadium,app\n" for device in ids[-STADIUM:])
         file.writelines(f"{device},mall{n % MALLS},app\n" for n, device in enumerate(ids[MOST_IDS:]))
     bench.geosim("ingest", events, "--data", store)
-    (seeds := bench.folder / "limits-seeds.txt").write_text("\n".join(ids[: min(count, MOST_IDS) : 3]))
-    bench.geosim("campaign", "seed", "homes", seeds, "--metric", "count_w", "--data", store)
+    (seeds := bench.folder / "limits-seeds.txt").write_text("\n".join(ids[:-STADIUM:3]))
+    bench.geosim(
+        "campaign", "seed", "homes", seeds, "--metric", "count_w", "--top", 2, "--include-seeds", "--data", store
+    )
+    (fans := bench.folder / "limits-fans.txt").write_text("\n".join(ids[-STADIUM:][:499]))
+    bench.geosim("campaign", "seed", "fans", fans, "--metric", "count_w", "--top", 0, "--data", store)
     for case in _cases(ids):
         copy = shutil.copytree(store, bench.folder / "limits-copy")
         body = case.body()
@@ -52,6 +56,19 @@ def run(bench: Bench) -> Iterator[Figure]:
         shutil.rmtree(copy)
         is_met = peak < 1000 and (status == case.status or bench.scale != 1)
         yield Figure(case.what, f"HTTP {status} in {seconds:.1f} s, peak {peak:.0f} MB", "1 GB", is_met)
+    yield _outgrown_rule(bench, ids[-STADIUM:])
+
+
+def _outgrown_rule(bench: Bench, fans: list[str]) -> Figure:
+    with bench.cluster() as cluster:
+        worker = cluster.start("--partitions", 2, program=[*CAP, *bench.pinned, *GEOSIM])
+        cluster.settled()
+        worker.client.seed("fans", places=["stadium"], top=0, metric="count_w")
+        cluster.publish("requests", [{"device_id": device, "place": "stadium"} for device in fans])
+        noticed = any("outgrown" in notice for notice in cluster.settled()["notices"])
+        peak = resident_mb(worker.process.pid, "VmHWM")
+    outcome = f"{'noticed' if noticed else 'not noticed'}, peak {peak:.0f} MB"
+    return Figure("a worker whose rule grows to 100 million links", outcome, "1 GB", noticed and peak < 1000)
 
 
 def _cases(ids: list[str]) -> list[Case]:
@@ -78,11 +95,13 @@ def _cases(ids: list[str]) -> list[Case]:
         Case("1,200,000 erasures", "/api/forget", lambda: {"ids": most}),
         Case("a campaign with just under 20 million links", seed, lambda: wide | {"ids": ids[-1990:], "top": 0}),
         Case("a rule past 20 million links", seed, lambda: wide | {"places": ["stadium"], "top": 0}, 400),
-        Case("an export of 800,000 members", "/api/campaigns/audience", lambda: {"campaign": "homes"}),
+        Case("an export of nearly 3 million members", "/api/campaigns/audience", lambda: {"campaign": "homes"}),
+        Case("the same as CSV", "/api/campaigns/audience.csv", lambda: {"campaign": "homes"}),
+        Case("a holdout on 5 million links", "/api/campaigns/holdout", lambda: {"campaign": "fans", "share": 0.5}),
         Case(
             "a measurement of 1,100,000 events",
             "/api/campaigns/measure",
-            lambda: {"campaign": "homes", "exposures": events(), "conversions": events()},
+            lambda: {"campaign": "fans", "exposures": events(), "conversions": events()},
         ),
     ]
 

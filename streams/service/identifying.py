@@ -1,6 +1,7 @@
 """Which device each text that a user gives stands for, judged by its shape and by what the store holds."""
 
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from geosim.streams.wall.rules.ids import NAMESPACES, canonical_device, device_f
 from geosim.streams.wall.rules.typed_ids import Mistake, likely_mistake, unwrapped
 
 IDS_AT_ONCE = 20_000
-_MOST_GUESSES = 2_000_000
+_MOST_GUESSES = 1_000_000
 """Ids that are not held, times the prefixes that are tried on them."""
 
 
@@ -113,7 +114,9 @@ async def _under_other_names(
     """Those of the unknown texts that are known with their quotes, or as a cookie id or a digest."""
     if graph is None or not strangers:
         return {}
-    exchanges = {"", *(await node.status()).exchanges}
+    exchanges = {""}
+    with suppress(UnavailableError):  # The status needs every worker, and reads need only a copy of each shard.
+        exchanges.update((await node.status()).exchanges)
     prefixes = ["", "buyeruid:", "dpidsha1:", "dpidmd5:", *(f"userid:{name}:" for name in sorted(exchanges))]
     # A UUID is the likeliest to be just what it seems, so UUIDs are the ones that go without.
     strangers = sorted(strangers, key=lambda at: len(texts[at]) == 36)[: _MOST_GUESSES // len(prefixes)]

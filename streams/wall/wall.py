@@ -22,6 +22,7 @@ from geosim.streams.wall.reading.naming.names import Naming
 from geosim.streams.wall.reading.reader import Reader, Records
 from geosim.streams.wall.rules import addresses, limits
 from geosim.streams.wall.rules.times import Times
+from geosim.streams.wall.rules.typed_ids import looks_personal
 from geosim.streams.wall.rules.verdicts import Judged, Rules
 
 _MOST_EXCHANGES = 1000
@@ -115,8 +116,8 @@ def joined(batches: Sequence[Sightings]) -> Sightings:
 
 
 def _exchanges(column: Coded) -> tuple[NDArray[np.uint16], list[str]]:
-    """The same column over names that are used and do not repeat."""
-    column = column.mapped(str)
+    """The same column over names that are used and do not repeat. Names are not hashed, so none may be an id."""
+    column = column.mapped(lambda name: "other" if looks_personal(str(name)[: limits.ID_CHARS]) else str(name))
     if len(column.values) > _MOST_EXCHANGES:
         kept = set(list(dict.fromkeys(column.each(str, object)))[:_MOST_EXCHANGES])
         column = column.mapped(lambda name: name if name in kept else "other")

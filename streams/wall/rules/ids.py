@@ -20,7 +20,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\ud800-\udfff\ufffd]")
 _UUID = re.compile(r"\{?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})\}?")
 _USUAL_UUID = re.compile(r"(?!0{8})[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
 NAMESPACES = ("dpidsha1:", "dpidmd5:", "buyeruid:", "userid:")
-_HASHES = {"dpidsha1": ("sha1", re.compile("[0-9a-f]{40}")), "dpidmd5": ("md5", re.compile("[0-9a-f]{32}"))}
+_HASHES = {"dpidsha1": (hashlib.sha1, re.compile("[0-9a-f]{40}")), "dpidmd5": (hashlib.md5, re.compile("[0-9a-f]{32}"))}
 
 
 def canonical_device(text: str) -> str | None:
@@ -46,7 +46,7 @@ def device_forms(canonical: str) -> list[str]:
     """The id, then each hashed form under which the same IFA may arrive."""
     if canonical.startswith(NAMESPACES):
         return [canonical]
-    return [canonical, *(f"{kind}:{digest}" for kind in _HASHES for digest in _digests(kind, canonical))]
+    return [canonical, *_hashed_forms(canonical)]
 
 
 def form_and_value(canonical: str) -> tuple[str, str]:
@@ -102,14 +102,18 @@ def _is_blanked(text: str) -> bool:
     return text.lower() in _PLACEHOLDERS or (is_zeroed(text) and (len(text) >= 16 or "-" in text))
 
 
-def _digests(kind: str, ifa: str) -> list[str]:
-    spellings = [ifa, ifa.replace("-", "")] if _UUID.fullmatch(ifa) else [ifa]
-    cased = dict.fromkeys(form for text in spellings for form in (text, text.lower(), text.upper()))
-    return [hashlib.new(_HASHES[kind][0], form.encode(), usedforsecurity=False).hexdigest() for form in cased]
+def _hashed_forms(ifa: str) -> list[str]:
+    texts = [ifa, ifa.replace("-", "")] if _UUID.fullmatch(ifa) else [ifa]
+    spellings = {form.encode(): None for text in texts for form in (text, text.lower(), text.upper())}
+    return [
+        f"{kind}:{hashed(spelling, usedforsecurity=False).hexdigest()}"
+        for kind, (hashed, _) in _HASHES.items()
+        for spelling in spellings
+    ]
 
 
 _PLACEHOLDERS = {"0" * 32, "0" * 40} | {
-    digest for kind in _HASHES for blank in (ZERO_UUID, "", "0", "null") for digest in _digests(kind, blank)
+    form.partition(":")[2] for blank in (ZERO_UUID, "", "0", "null") for form in _hashed_forms(blank)
 }
 """Hex that looks like an id and is shared by everyone without one."""
 NO_IDS = _WORDS | _PLACEHOLDERS

@@ -174,3 +174,8 @@ def test_a_store_tells_of_a_rule_that_has_outgrown_the_link_limit(store):
     assert store.seed("c", top=5, dry_run=True).effect.before.audience is None
     store.seed("c", top=5)
     assert store.status().notices == []
+
+
+def test_an_id_does_not_become_the_name_of_an_exchange(store):
+    store.ingest(frame([("d1", "flat", 240_000, 1)], exchange=[IFA]))
+    assert store.status().exchanges.keys() == {"", "other"}
