@@ -11,6 +11,8 @@ MOST_SEEDS = 2_000_000
 """Of a campaign, listed or found by its rules. A worker keeps a list for each."""
 MOST_MEASURED_LINKS = 5_000_000
 """A holdout or a measurement needs all of a campaign's links at once."""
+MOST_CITY_LISTS = 10_000
+"""Judging similar cities takes a byte for each list and origin."""
 BODY_BYTES = 64 << 20
 """Of a call that takes lists of ids or a file."""
 SMALL_BODY_BYTES = 1 << 20

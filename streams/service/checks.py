@@ -35,12 +35,6 @@ def checked_kinds(kinds: Sequence[str]) -> tuple[KindLabel, ...]:
     return () if "any" in wanted else tuple(kind for kind in known if kind in wanted)
 
 
-def checked_campaign(name: str) -> str:
-    if not (0 < len(name) <= 100 and name.isprintable() and "/" not in name):
-        raise GeosimError("A campaign's name must be 1 to 100 printable characters, without a slash.")
-    return name
-
-
 def checked_ids(ids: Sequence[str]) -> list[str]:
     """The canonical form of each id."""
     canonical = []
