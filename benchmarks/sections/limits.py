@@ -61,7 +61,7 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 def _outgrown_rule(bench: Bench, fans: list[str]) -> Figure:
     with bench.cluster() as cluster:
-        worker = cluster.start("--partitions", 2, program=[*CAP, *bench.pinned, *GEOSIM])
+        worker = cluster.start("--partitions", 2, program=[*MEMORY_CAP, *bench.pinned, *GEOSIM])
         cluster.settled()
         worker.client.seed("fans", places=["stadium"], top=0, metric="count_w")
         cluster.publish("requests", [{"device_id": device, "place": "stadium"} for device in fans])

@@ -1,6 +1,6 @@
 """Answers as Arrow tables, which pandas, polars and DuckDB take as they are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -57,7 +57,15 @@ def to_sparse(links: pa.Table) -> "tuple[csr_array[Any], list[str]]":
 
 def table_of(rows: Sequence[Any], kind: type[msgspec.Struct]) -> pa.Table:
     """A column for each field. The types come from the class, so a table with no rows has them too."""
-    return pa.Table.from_pylist(msgspec.to_builtins(rows), pa.schema(_arrow_type(inspect.type_info(kind))))
+    schema = pa.schema(_arrow_type(inspect.type_info(kind)))
+    return pa.Table.from_batches(
+        (pa.RecordBatch.from_pylist(msgspec.to_builtins(some), schema) for some in slices(rows)), schema
+    )
+
+
+def slices(rows: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Rows take several times their size while they are converted, so they go a slice at a time."""
+    return (rows[start : start + 50_000] for start in range(0, len(rows), 50_000))
 
 
 def _entries(lists: pa.ChunkedArray) -> pa.Table:

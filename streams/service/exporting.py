@@ -16,7 +16,7 @@ from geosim.streams.model.refusals import NEVER, Refusals
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service import tables
-from geosim.streams.service.arrow import table_of
+from geosim.streams.service.arrow import slices, table_of
 from geosim.streams.service.client import Client
 from geosim.streams.wall.rules.ids import form_and_value
 
@@ -66,8 +66,8 @@ def member_table(members: Sequence[Member], *, id_forms: bool = False) -> pa.Tab
 
 
 def csv_text(members: Sequence[Member]) -> str:
-    table = member_table(members)
-    return (tables.csv_header(table.schema) + tables.csv_rows(table)).decode()
+    rows = (tables.csv_rows(member_table(some)).decode() for some in slices(members))
+    return "".join([tables.csv_header(member_table([]).schema).decode(), *rows])
 
 
 def write_members(path: Path, members: pa.Table) -> list[str]:
