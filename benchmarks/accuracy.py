@@ -126,7 +126,7 @@ def on_real_devices(real: Labelled, taught: Lessons, model: Model) -> Iterator[l
 
 def on_homes(devices: int, egos: int, model: Model) -> Iterator[list[object]]:
     """Precision / recall of each seed's list, by true homes."""
-    plans = Plan(metric="match", min_strength=EVEN_CHANCE), Plan(**PRESETS["household"]), Plan(metric="count_w")
+    plans = Plan(), Plan(**PRESETS["household"]), Plan(metric="count_w", min_strength=0)
     for name in TAUGHT_HOMES | UNTAUGHT_HOMES:
         homes, _ = generated(name, devices, JUDGED_SEED)
         seeds, row = sample(homes.egos, egos, chance()), [name]

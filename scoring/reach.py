@@ -13,7 +13,6 @@ from geosim.scoring.visits import Visits
 
 class Reach(NamedTuple):
     query: Query
-    min_strength: float = 0
     strict: bool = False
     """Drop a tie that crosses the cut, rather than pick from it by key."""
     decay: float = 0
@@ -27,12 +26,11 @@ class Reach(NamedTuple):
 
 async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
     """As `neighbours`, for a campaign."""
-    reach = reach._replace(query=reach.query._replace(min_strength=reach.min_strength))
     if reach.decay:
         ranking, profiles = await _two_hops(graph, seeds, reach)
     else:
         ranking, profiles = await neighbours(graph, seeds, reach.query, MOST_ENTRIES)
-    keep = ranking.strength >= reach.min_strength
+    keep = ranking.strength >= reach.query.min_strength
     if reach.strict:
         keep &= ranking.strength > np.where(ranking.tied > 0, _weakest(ranking), -1).repeat(ranking.sizes)
     return ranking.heads(keep), profiles

@@ -38,7 +38,7 @@ def probing(cluster, asked, topic="requests"):
     shown = {f"{campaign}/{key(seed)}".encode(): 0 for seed in seeds}
     producer, consumer = Producer(cluster.settings), cluster.consumer("neighbours", OFFSET_END)
     cluster.publish(topic, [event(seed, f"home-{seed}") for seed in seeds])
-    asked.client.seed(campaign, seeds, top=0)
+    asked.client.seed(campaign, seeds, top=0, metric="count_w")
 
     def visit():
         for tick in itertools.count():

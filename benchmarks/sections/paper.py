@@ -84,7 +84,7 @@ def _check(traffic: Traffic, pieces: list[Path], data: Path) -> int:
     device, address = device[near], address[near]
 
     with geosim.open(data, secret=SECRET) as store:
-        status, found = store.status(), store.neighbours_of(traffic.ids_of(seeds), top=0)
+        status, found = store.status(), store.neighbours_of(traffic.ids_of(seeds), top=0, metric="count_w")
     if (status.devices, status.edges) != (traffic.devices, len(edges)):
         raise BenchmarkError("The store's totals are not the generator's.")
     for seed, listed in zip(seeds, found, strict=True):

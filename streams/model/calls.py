@@ -67,7 +67,7 @@ class GetNeighbours(Call):
 
     ids: list[str] = []
     keys: list[str] = []
-    metric: str = "count_w"
+    metric: str = "match"
     timing: str = "any"
     top: int = 10
 
@@ -79,7 +79,7 @@ class GetGraph(Call):
     answer = answers.GraphPage
     read_only = True
 
-    metric: str = "count_w"
+    metric: str = "match"
     timing: str = "any"
     top: int = 10
     min_strength: float = 0
@@ -139,7 +139,7 @@ class Explain(Call):
 
     ids: list[str] = []
     keys: list[str] = []
-    metric: str = "count_w"
+    metric: str = "match"
     timing: str = "any"
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from geosim.scoring.kinds import KIND_NUMBERS, KindLabel
+from geosim.scoring.match import EVEN_CHANCE
 from geosim.scoring.network import Query
 from geosim.scoring.reach import Reach
 
@@ -15,15 +16,15 @@ MOST_RULES = 20_000
 
 PRESETS: dict[str, dict[str, Any]] = {
     "lookalikes": {"metric": "count_w", "top": 50, "strict": False, "min_strength": 0.0},
-    "household": {"metric": "freq_min_w", "top": 3, "strict": True, "hops": 1},
+    "household": {"metric": "match", "top": 20, "strict": True, "min_strength": EVEN_CHANCE, "hops": 1},
 }
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
-    metric: str = "count_w"
+    metric: str = "match"
     timing: str = "any"
     top: int = 10
-    min_strength: float = 0.0
+    min_strength: float = EVEN_CHANCE
     strict: bool = False
     hops: int = 1
     decay: float = 0.5
@@ -39,8 +40,13 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
     def reach(self, model: tuple[float, ...]) -> Reach:
         kinds = tuple(KIND_NUMBERS[kind] for kind in self.kinds)
-        query = Query(self.metric, self.timing, self.top or MOST_TOP, model, kinds)
-        return Reach(query, self.min_strength, self.strict, self.decay if self.hops == 2 else 0)
+        query = Query(self.metric, self.timing, self.top or MOST_TOP, model, kinds, self.min_strength)
+        return Reach(query, self.strict, self.decay if self.hops == 2 else 0)
+
+    @property
+    def default_min_strength(self) -> float:
+        """`match` leaves out links that are no better than chance, and lets a second hop decay below that."""
+        return EVEN_CHANCE * (self.decay if self.hops == 2 else 1) if self.metric == "match" else 0.0
 
     def has_expired(self, now_ms: int) -> bool:
         return self.expires is not None and now_ms >= self.expires
@@ -52,3 +58,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def has_rules(self) -> bool:
         return bool(self.publishers or self.places)
+
+
+FORMAT_1_DEFAULTS = Plan(metric="count_w", min_strength=0.0)
+"""The settings of a campaign that only the seeds topic made, while stores had format 1."""

@@ -39,7 +39,8 @@ def carried_over(before: CampaignState, after: CampaignState, call: calls.SeedCa
     if not before.exists or plan.metric == before.plan.metric:
         return []
     in_force = {
-        "min_strength": plan.min_strength and f"the minimum strength of {plan.min_strength:g}",
+        "min_strength": 0 < plan.min_strength == before.plan.min_strength
+        and f"the minimum strength of {plan.min_strength:g}",
         "strict": plan.strict and "strict",
         "timing": plan.timing != "any" and f"the timing {plan.timing}",
     }

@@ -17,7 +17,10 @@ from geosim.streams.service.node import Node
 
 
 def changed_plan(node: Node, plan: Plan, call: calls.SeedCampaign, replacing: bool) -> Plan:
-    """A preset goes over the old settings, and what the call names goes over both."""
+    """A preset goes over the old settings, and what the call names goes over both.
+
+    A minimum strength that is still the default follows the metric and the hops.
+    """
     if call.preset is not None and call.preset not in PRESETS:
         raise GeosimError(f"The preset must be one of {', '.join(PRESETS)}.")
     given = {name: getattr(call, name) for name in Plan.__struct_fields__ if getattr(call, name) not in (None, [])}
@@ -28,7 +31,10 @@ def changed_plan(node: Node, plan: Plan, call: calls.SeedCampaign, replacing: bo
     for rule, keys in ("publishers", _publisher_keys), ("places", _place_keys):
         kept = () if replacing else getattr(plan, rule)
         given[rule] = tuple(sorted({*kept, *(key_texts(keys(node, given[rule])) if rule in given else ())}))
-    plan = msgspec.structs.replace(plan, **(PRESETS.get(call.preset or "", {}) | given))
+    preset = msgspec.structs.replace(plan, **PRESETS.get(call.preset or "", {}))
+    plan = msgspec.structs.replace(preset, **given)
+    if "min_strength" not in given and preset.min_strength == preset.default_min_strength:
+        plan = msgspec.structs.replace(plan, min_strength=plan.default_min_strength)
     if plan.hops not in (1, 2) or not 0 < plan.decay <= 1:
         raise GeosimError("Hops must be 1 or 2, and the decay above 0 and at most 1.")
     if not 0 <= plan.min_strength < math.inf:

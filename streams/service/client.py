@@ -54,7 +54,7 @@ class Client(ABC):
     def key(self, device: Id) -> str:
         return self.keys([device])[0]
 
-    def neighbours(self, device: Id, metric: str = "count_w", timing: str = "any", top: int = 10) -> answers.Neighbours:
+    def neighbours(self, device: Id, metric: str = "match", timing: str = "any", top: int = 10) -> answers.Neighbours:
         """One device's ranked neighbours. `top=0` gives all."""
         return self.neighbours_of([device], metric=metric, timing=timing, top=top)[0]
 
@@ -63,7 +63,7 @@ class Client(ABC):
         ids: Iterable[Id] = (),
         *,
         keys: Iterable[str] = (),
-        metric: str = "count_w",
+        metric: str = "match",
         timing: str = "any",
         top: int = 10,
     ) -> list[answers.Neighbours]:
@@ -73,7 +73,7 @@ class Client(ABC):
 
     def graph(
         self,
-        metric: str = "count_w",
+        metric: str = "match",
         timing: str = "any",
         top: int = 10,
         min_strength: float = 0,
@@ -91,7 +91,7 @@ class Client(ABC):
     def write_graph(
         self,
         path: str | Path,
-        metric: str = "count_w",
+        metric: str = "match",
         timing: str = "any",
         top: int = 10,
         min_strength: float = 0,
@@ -162,7 +162,7 @@ class Client(ABC):
         return cast(list[HouseholdEvent], self._ask(calls.GetHouseholdEvents()))
 
     def explain(
-        self, ids: Iterable[Id] = (), *, keys: Iterable[str] = (), metric: str = "count_w", timing: str = "any"
+        self, ids: Iterable[Id] = (), *, keys: Iterable[str] = (), metric: str = "match", timing: str = "any"
     ) -> campaign_answers.Explanation:
         """The locations behind the link between two devices, given as raw ids, as keys, or one of each."""
         return cast(campaign_answers.Explanation, self._ask(calls.Explain(_texts(ids), _texts(keys), metric, timing)))

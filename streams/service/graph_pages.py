@@ -43,14 +43,16 @@ class _Cursor(NamedTuple):
 
 
 async def page(node: Node, call: calls.GetGraph) -> answers.GraphPage:
-    query = checked_query(call.metric, call.timing, call.top)._replace(model=node.control.model)
+    query = checked_query(call.metric, call.timing, call.top)._replace(
+        model=node.control.model, min_strength=call.min_strength
+    )
     if not 0 <= call.min_strength < float("inf"):
         raise GeosimError("The minimum strength must be a number from 0 up.")
     cursor = _Cursor.parse(call.cursor) if call.cursor else _Cursor()
     graph = await node.graph()
     listed = await graph.devices_from(cursor.first, cursor.devices + 1)
     devices, ranking = await _scored(graph, listed[: cursor.devices], query, 2 * call.page_links)
-    links = _as_arrow_stream(devices, ranking.heads(ranking.strength >= call.min_strength), call.with_kinds)
+    links = _as_arrow_stream(devices, ranking, call.with_kinds)
     if len(devices) == len(listed):
         return answers.GraphPage(len(devices), links, None, 1.0)
 

@@ -5,7 +5,8 @@ like any other, so a replayed addition cannot undo it. Only entries that no long
 """
 
 import zlib
-from collections.abc import Awaitable, Callable, Iterable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TypeVar, cast
 
 import msgspec
@@ -36,7 +37,7 @@ from geosim.streams.model.entries import (
     seeds_list,
 )
 from geosim.streams.model.keys import key_text
-from geosim.streams.model.plan import Plan
+from geosim.streams.model.plan import FORMAT_1_DEFAULTS, Plan
 from geosim.streams.store.erasure_log import ErasureLog
 from geosim.streams.store.erasures import Erasures
 from geosim.streams.store.key_lists import KeyList
@@ -77,6 +78,8 @@ class Control:
         self._superseded: set[bytes] = set()
         """The records that have lost to others, and are still in the log."""
         self._campaigns: set[str] = set()
+        self._format_1_seeds: Counter[str] = Counter()
+        """How many of each campaign's active seeds were stored in format 1."""
         self._lists: dict[str, KeyList] = {}
         self._lists_with_void_entries: set[str] = set()
         self._seeds: dict[str, Keys] = {}
@@ -107,6 +110,8 @@ class Control:
             rival = news.get(subject := entry.subject)
             if self._is_news(entry) and (rival is None or entry.version > rival.version):
                 news[subject] = entry
+        seeded = {entry.campaign for entry in news.values() if isinstance(entry, Seed)}
+        news = {entry.subject: entry for entry in self._format_1_plans(seeded)} | news
         old = (self._record_keys[subject] for subject in news if subject in self._record_keys)
         return [*map(_message, news.values()), *((key, None) for key in old)]
 
@@ -183,9 +188,12 @@ class Control:
         return name in self._campaigns and (not self.campaign(name).deleted or len(self.seeds(name)) > 0)
 
     def campaign(self, name: str) -> Campaign:
-        """A campaign that only its seeds name has the defaults."""
+        """A campaign that only its seeds name has the defaults of the release that stored them."""
         entry = self._entries.get(f"campaign/{name}")
-        return entry if isinstance(entry, Campaign) else Campaign(name, version=(0, 0))
+        stored = entry if isinstance(entry, Campaign) else Campaign(name, version=(0, 0))
+        if self._has_own_plan(name):
+            return stored
+        return msgspec.structs.replace(stored, plan=FORMAT_1_DEFAULTS if self._format_1_seeds[name] else Plan())
 
     def plan(self, campaign: str) -> Plan:
         return self.campaign(campaign).plan
@@ -230,9 +238,25 @@ class Control:
         following = left[_BATCHES_A_PAGE - 1].decode() if left[_BATCHES_A_PAGE:] else None
         return b"".join(batch.blocks for batch in batches), following
 
+    def _has_own_plan(self, campaign: str) -> bool:
+        entry = self._entries.get(f"campaign/{campaign}")
+        return isinstance(entry, Campaign) and not (entry.deleted and entry.format == 1)
+
+    def _format_1_plans(self, campaigns: Iterable[str]) -> Iterator[Campaign]:
+        """Settings that only seeds of format 1 imply, as entries: these must outlast the last such seed."""
+        for name in sorted(campaigns):
+            if self._format_1_seeds[name] and not self._has_own_plan(name):
+                yield self.winning(Campaign(name, FORMAT_1_DEFAULTS, version=(0, 0)))
+
+    def _count_format_1_seed(self, entry: Entry, change: int) -> None:
+        if entry.format == 1 and isinstance(entry, Seed) and entry.active:
+            self._format_1_seeds[entry.campaign] += change
+
     def _add(self, key: bytes, entry: Entry) -> None:
         subject = entry.subject
+        self._count_format_1_seed(entry, 1)
         if subject in self._record_keys:
+            self._count_format_1_seed(self._entries[subject], -1)
             self._superseded.add(self._record_keys[subject])
         self._entries[subject], self._record_keys[subject] = entry, key
         self.revision += not isinstance(entry, LoadBatch | Snapshot | StoreWindow)
@@ -257,6 +281,7 @@ class Control:
         subject = key.rpartition(b"@")[0].decode(errors="replace")
         if self._record_keys.get(subject) == key:
             del self._record_keys[subject]
+            self._count_format_1_seed(self._entries[subject], -1)
             if isinstance(entry := self._entries.pop(subject), Seed | KeyBatch):
                 self._changed_list(entry).delete(entry)
             elif isinstance(entry, LoadBatch):

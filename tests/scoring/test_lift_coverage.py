@@ -21,7 +21,7 @@ def design(tmp_path_factory):
     [batch] = traffic.batches(100_000)
     with geosim.open(tmp_path_factory.mktemp("store"), secret=SECRET) as store:
         store.ingest(pa.table({"device_id": batch.device, "ip": batch.ip, "ts": batch.ts}))
-        store.seed("c", traffic.device_ids(1500), top=20)
+        store.seed("c", traffic.device_ids(1500), top=20, metric="count_w")
         scored = run_without_loop(whole_lists(store._engine, "c", 100_000))
     return experiment.neighbourhoods(scored.seeds, scored.lists)
 

@@ -14,7 +14,7 @@ from geosim.streams.ui.cli.progress import progress_shown
 
 @click.command()
 @output_option("--out", required=True, help="The .parquet or .csv file to write.")
-@option("--metric", default="count_w", help="One of those in docs/metrics.md.")
+@option("--metric", default="match", help="One of those in docs/metrics.md.")
 @option("--timing", default="any", help="When two visits to a location match.")
 @option("--top", type=int, default=10, help="Neighbours a device; 0 for all.")
 @option("--min-strength", type=float, default=0.0, help="Weaker links are left out.")

@@ -36,8 +36,8 @@ def key(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
 @click.command()
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
-@option("--metric", default="count_w", help="One of those in docs/metrics.md.")
-@option("--timing", default="any", metavar="any|2h|12h|day", help="When two visits to a location match.")
+@option("--metric", default="match", help="One of those in docs/metrics.md.")
+@option("--timing", default="any", metavar="any|2h|12h|day|slot", help="When two visits to a location match.")
 @option("--top", type=int, default=10, help="How many neighbours; 0 for all.")
 @option("--keys", is_flag=True, help="The arguments are keys, not raw ids.")
 @options.target
@@ -71,8 +71,8 @@ def neighbours(
 @click.command()
 @click.argument("device", metavar="ID")
 @click.argument("neighbour", metavar="KEY")
-@option("--metric", default="count_w")
-@option("--timing", default="any", metavar="any|2h|12h|day")
+@option("--metric", default="match")
+@option("--timing", default="any", metavar="any|2h|12h|day|slot")
 @option("--keys", is_flag=True, help="Both are keys.")
 @option("--ids", is_flag=True, help="Both are raw ids.")
 @options.several(options.target, options.as_json)

@@ -64,7 +64,7 @@ def test_an_export_needs_a_hundred_members(store):
 
 
 def test_a_list_is_replaced_whole_but_not_by_one_that_matches_nothing(store):
-    store.seed("c", SEEDS, places=["cafe0"], top=2)
+    store.seed("c", SEEDS, places=["cafe0"], top=2, metric="count_w")
     assert store.seed("c", ["d0", "d1"], replace=True).removed == len(SEEDS) - 1
     assert audience(store) == union((TRUTH.ranked(seed)[:2] for seed in ("d0", "d1")), ["d0", "d1"])
     with pytest.raises(geosim.GeosimError, match="not replaced"):
@@ -84,14 +84,14 @@ def test_digests_are_named_as_the_cause_but_unhyphenated_ifas_are_not(store, alg
 def test_rules_seed_everyone_on_a_publisher_or_at_a_place(store):
     assert store.seed("c", publishers=["news.example"]).seeds == 30
     diners = {device for device, place, *_ in TOWN if place == "cafe1"}
-    store.seed("d", places=["cafe1"], include_seeds=True)
+    store.seed("d", places=["cafe1"], include_seeds=True, metric="count_w")
     assert audience(store, "d").keys() == union(TRUTH.ranked(seed)[:10] for seed in diners).keys() | set(
         map(key, diners)
     )
 
 
 def test_strict_drops_a_tie_that_crosses_the_cut(store):
-    store.seed("c", SEEDS, preset="household", metric="count_w")
+    store.seed("c", SEEDS, preset="household", metric="count_w", top=3)
     ranked = [TRUTH.ranked(seed) for seed in SEEDS]
     kept = [[one for one in all_[:3] if len(all_) < 4 or one[1] > all_[3][1] + 1e-9] for all_ in ranked]
     assert audience(store) == union(kept, SEEDS) != union((all_[:3] for all_ in ranked), SEEDS)
@@ -144,13 +144,13 @@ def test_a_wrong_setting_is_named_and_changes_nothing(store, settings, cause):
     with pytest.raises(geosim.GeosimError, match=cause):
         store.seed("c", ["d1"], **settings)
     assert [(one.plan, one.listed_seeds) for one in store.campaigns()] == [(before, len(SEEDS))]
-    assert msgspec.to_builtins(before)["metric"] == "count_w"
+    assert msgspec.to_builtins(before)["metric"] == "match"
 
 
 def test_a_campaign_with_too_many_links_is_refused_and_not_stored(store, monkeypatch):
     monkeypatch.setattr(reach, "MOST_ENTRIES", 200)
     with pytest.raises(geosim.GeosimError, match="fewer devices, or a lower top"):
-        store.seed("c", places=["cafe0", "cafe1", "cafe2"], top=0)
+        store.seed("c", places=["cafe0", "cafe1", "cafe2"], top=0, metric="count_w")
     assert store.campaigns() == []
 
 

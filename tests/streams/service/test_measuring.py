@@ -29,7 +29,7 @@ def test_each_conversion_counts_once_as_direct_through_a_neighbour_or_neither(st
 
 def test_controls_are_withheld_as_the_graph_stood_until_the_holdout_ends(store):
     store.ingest(frame(town(2)))
-    store.seed("c", SEEDS, top=5, include_seeds=True)
+    store.seed("c", SEEDS, top=5, include_seeds=True, metric="count_w")
     everyone = members(store)
     held = store.hold_out("c", 0.3, random_seed=1).holdout
     controls = everyone - members(store)
@@ -55,7 +55,7 @@ def test_the_commands_read_files_of_ids_and_times(tmp_path):
     data = "--data", tmp_path / "store"
     with geosim.open(data[1], secret=SECRET) as store:
         store.ingest(frame(town(3)))
-        store.seed("c", SEEDS, top=2, include_seeds=True)
+        store.seed("c", SEEDS, top=2, include_seeds=True, metric="count_w")
     command("campaign", "holdout", "c", "--share", 0.5, *data)
     reached = {one["device"] for one in answer("audience", "c", *data)}
     treated = [device for device in (f"d{number}" for number in range(300)) if key(device) in reached]

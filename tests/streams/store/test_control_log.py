@@ -109,3 +109,16 @@ def test_retractions_leave_with_the_window():
     assert log.control.erasures.retracted.last_slots(keys([1, 2])).tolist() == [-1, 20]
     log.write([], first_slot=21)
     assert (log.records, len(log.control.erasures.retracted), log.control.erasures.version) == ({}, 0, 0)
+
+
+def test_a_campaign_that_only_seeds_of_format_1_made_keeps_its_settings_after_they_are_gone():
+    log = Log()
+    log.append(Log().control.messages([Seed("old", key_text(1), True, version=(1, 0), format=1)]))
+    log.write([Seed("new", key_text(1), True, version=(2, 0))])
+    assert (log.control.plan("old").metric, log.control.plan("new").metric) == ("count_w", "match")
+
+    log.write([Seed("old", key_text(1), False, version=(3, 0)), Seed("old", key_text(2), True, version=(3, 1))])
+    restarted = Log()
+    restarted.append(log.records.items())
+    for plan in log.control.plan("old"), restarted.control.plan("old"):
+        assert (plan.metric, plan.top, plan.min_strength) == ("count_w", 10, 0)

@@ -14,7 +14,7 @@ const MEASURES = {
   cosine: "how alike two devices' visit counts are, from 0 to 1",
   jaccard: "the share of their locations that two devices have in common, from 0 to 1",
   jaccard_freq: "the share of their visits that two devices have in common, from 0 to 1",
-  match: "the chance that two devices are one person's, from 0 to 1",
+  match: "the chance that two devices are one person's or one home's, from 0 to 1",
 };
 
 export const ABOUT_PRESETS =
@@ -38,8 +38,9 @@ export async function settingsForm({ campaign, plan, version }, onChanged) {
   const about = h("p.muted", aboutMetric(plan.metric));
   inputs.metric.onchange = () => {
     const isOld = inputs.metric.value === plan.metric;
-    inputs.min_strength.value = isOld ? plan.min_strength : 0;
-    const reset = !isOld && plan.min_strength > 0 ? " Each metric has its own scale, so the threshold goes back to 0." : "";
+    const usual = inputs.metric.value === "match" ? 0.5 : 0;
+    inputs.min_strength.value = isOld ? plan.min_strength : usual;
+    const reset = !isOld && plan.min_strength !== usual ? ` Each metric has its own scale, so the threshold goes back to ${usual}.` : "";
     about.textContent = aboutMetric(inputs.metric.value) + reset;
   };
 

@@ -92,7 +92,7 @@ async function suggestions() {
 }
 
 export default function neighbours(session, parameters) {
-  const query = { metric: "count_w", timing: "any", top: TOPS[0], ...Object.fromEntries(parameters) };
+  const query = { metric: "match", timing: "any", top: TOPS[0], ...Object.fromEntries(parameters) };
   if (!TOPS.includes(query.top)) [query.top] = TOPS;
   const title = heading("Neighbours", "Who shares locations with a device. Every look-up goes to the audit log.");
   if (!session.isAdmin) return [title, h("section.card", forAdmins("Looking up a device"))];

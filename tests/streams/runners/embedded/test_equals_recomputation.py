@@ -149,7 +149,7 @@ def test_a_quick_round_takes_touched_seeds_before_a_sweep_and_loses_neither(tmp_
     run = Run(tmp_path, partitions=1)
     engine, seeds = run.engine, ["a-1", "b-1", "c-1"]
     run.deliver(log, 0, 1)
-    run.store.seed("c", seeds)
+    run.store.seed("c", seeds, metric="count_w")
     scoring = scorer.NeighbourLists(engine.control, [0], 1, engine.clock)
 
     def scored(**options):

@@ -46,7 +46,9 @@ def test_from_a_list_to_a_bidder_and_back_to_tombstones(cluster, tmp_path):
 
     seeds = traffic.device_ids(200)
     members = expected(seeds)
-    [receipt] = answer("campaign", "seed", "shoes", listing("seeds.csv", seeds), "--url", url, secret=None)
+    [receipt] = answer(
+        "campaign", "seed", "shoes", listing("seeds.csv", seeds), "--metric", "count_w", "--url", url, secret=None
+    )
     assert (receipt["seen"], receipt["audience"]) == (200, len(members))
     assert published() == set(map(key, members)) == {one["device"] for one in answer("audience", "shoes", "--url", url)}
     cluster.check_updates(truth, {"shoes": [seeds]})

@@ -36,13 +36,15 @@ def test_raw_requests_become_updates_and_no_raw_id_goes_further(cluster):
     cluster.settled()
     cluster.publish("requests", second.requests())
     cluster.seed("late", seeds[100:])
+    for name in "early", "late":
+        worker.client.seed(name, metric="count_w")
     status = cluster.settled()
 
     truth = Network(sightings(first) + sightings(second))
     assert {name: status[name] for name in truth.totals} == truth.totals
     assert (status["read"], status["accepted"]) == (len(first.ts) + len(second.ts), truth.totals["visits"])
     cluster.check_updates(truth, {"early": [[*seeds[:100], "never-seen"]], "late": [seeds[100:]]})
-    truth.check(answer("neighbours", seeds[0], "--url", worker.url, secret=None)[0], seeds[0])
+    truth.check(answer("neighbours", seeds[0], "--metric", "count_w", "--url", worker.url, secret=None)[0], seeds[0])
     links = worker.client.graph("count_w", top=2).to_pylist()
     devices = sorted({device for device, *_ in truth.sightings}, key=key)
     pairs = [(key(device), key(other)) for device in devices for other, *_ in truth.ranked(device)[:2]]

@@ -24,9 +24,9 @@ def test_the_check_fails_without_the_duplicate_filter(cluster):
 
 
 def test_a_stale_owners_late_write_does_not_stand(cluster):
-    cluster.start("--partitions", 1)
+    worker = cluster.start("--partitions", 1)
     cluster.settled()
-    cluster.seed("c", ["a"])
+    worker.client.seed("c", ["a"], metric="count_w")
     cluster.publish("requests", [event("a", "home"), event("b", "home")])
     cluster.settled()
     stale = cluster.latest("neighbours")[f"c/{key('a')}"] | {"neighbours": []}

@@ -22,7 +22,7 @@ def data(tmp_path_factory):
     (folder / "seeds").write_text("\n".join(f"d{number}" for number in range(0, 300, 3)))
     data = "--data", folder / "store"
     command("ingest", folder / "checkins", *data)
-    command("campaign", "seed", "c", folder / "seeds", *data)
+    command("campaign", "seed", "c", folder / "seeds", "--metric", "count_w", *data)
     return data
 
 
@@ -32,7 +32,7 @@ def test_neighbours_as_json_and_as_a_table(data):
     assert lists[1] == {"device": key("nobody"), "metric": "cosine_w", "tied": 0, "neighbours": []}
     best = answer("neighbours", "d5", *data)[0]["neighbours"][0]
     assert f"{best['device']}    {best['strength']:.4f}" in command("neighbours", key("d5"), "--keys", *data).stdout
-    assert f"{best['strength']:.4f} by count_w" in command("explain", "d5", best["device"], *data).stdout
+    assert f"{best['strength']:.4f} by match" in command("explain", "d5", best["device"], *data).stdout
 
 
 def test_the_published_key_recipe():

@@ -18,7 +18,7 @@ def data(tmp_path):
     devices, places = zip(*visits, strict=True)
     with geosim.open(tmp_path / "store", secret=SECRET) as store:
         store.ingest(pa.table({"device_id": devices, "place": places}))
-        store.seed("phones", [f"phone-{n}" for n in range(150)])
+        store.seed("phones", [f"phone-{n}" for n in range(150)], metric="count_w")
     (tmp_path / "store" / "audit.log").unlink()
     return tmp_path / "store"
 

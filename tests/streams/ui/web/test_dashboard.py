@@ -50,7 +50,7 @@ def test_the_demo_shows_live_updates_and_turns_a_list_into_an_audience(page, tmp
 def test_a_neighbourhood_is_drawn_and_explained_with_no_raw_id_in_a_url(page, local):
     urls = []
     page.on("request", lambda request: urls.append(request.url))
-    page.goto(f"{local.url}/#neighbours")
+    page.goto(f"{local.url}/#neighbours?metric=count_w")
     page.get_by_label("Device").fill("phone-1")
     page.get_by_role("button", name="Look up").click()
     expect(page.locator("#why")).to_contain_text(f"{key('tablet-1')} shares 1 location, for a count_w of 2.176")
