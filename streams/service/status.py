@@ -1,13 +1,16 @@
 """The status of a whole store or cluster, from the reports of all its shards."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from geosim.streams.model.answers import Status
 from geosim.streams.model.settings import Settings, window_text
 from geosim.streams.model.sightings import Verdict
 from geosim.streams.store.control import Control
 from geosim.streams.store.shards import ShardReport
+
+PROXIED_DEVICES, DEVICES_AN_ADDRESS = 100, 20
+"""An exchange with so many devices in all, and so many for each address, is not giving the devices' own addresses."""
 
 
 def summarise(
@@ -35,5 +38,18 @@ def summarise(
         seeds=sum(len(control.seeds(campaign)) for campaign in control.campaigns),
         window=window_text(settings.window),
         exchanges={name: dict(counts) for name, counts in sorted(exchanges.items()) if counts},
-        notices=list(dict.fromkeys(notices)),
+        notices=list(dict.fromkeys([*notices, *_proxy_notices(shards, settings)])),
     )
+
+
+def _proxy_notices(shards: Sequence[ShardReport], settings: Settings) -> Iterator[str]:
+    if settings.wall.get("location", "ip") != "ip" or settings.wall.get("location_bits", 64) < 32:
+        return  # Such locations are meant to be shared.
+    for name in sorted({name for shard in shards for name in shard.senders if name}):
+        devices, addresses = map(sum, zip(*(shard.senders.get(name, (0, 0)) for shard in shards), strict=True))
+        if devices >= max(PROXIED_DEVICES, DEVICES_AN_ADDRESS * addresses):
+            yield (
+                f"The exchange {name} sends its traffic from a few addresses (about {max(addresses, 1):,.0f}), which "
+                "are probably its own servers' or a proxy's. They say nothing about who lives together: ask it for "
+                "the devices' addresses, or leave it out with --allow-exchange."
+            )

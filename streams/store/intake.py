@@ -41,5 +41,9 @@ def take(frames: Sequence[tuple[Frame, int]], ledger: Ledger, erasures: Erasures
     dropped = is_refusal | (kind == Kind.DROP)
     verdict[dropped] = rows.other[dropped]
     events = (dropped | (kind == Kind.PROFILE)).nonzero()[0]
-    ledger.count(column(label)[events], verdict[events], list(labels))
+    label_of_row = column(label)
+    ledger.count(label_of_row[events], verdict[events], list(labels))
+    if any(name for _, name in labels):
+        sighted = ((kind <= Kind.VISITOR) & (verdict == Verdict.ACCEPT)).nonzero()[0]
+        ledger.count_senders(label_of_row[sighted], kind[sighted] == Kind.VISITOR, rows.key[sighted], list(labels))
     return kept

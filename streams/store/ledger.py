@@ -5,9 +5,10 @@ from collections import Counter
 import msgspec
 import numpy as np
 
-from geosim.scoring.arrays import Column
+from geosim.scoring.arrays import Column, Keys
 from geosim.streams.model.frames import NO_EPOCH, Frame, Position
 from geosim.streams.model.sightings import Verdict
+from geosim.streams.store import sketches
 
 MOST_EXCHANGES = 200
 """Exchange names come from the traffic, so the counters of one slot take only this many."""
@@ -34,6 +35,8 @@ class Ledger(msgspec.Struct):
     """Offsets of a source that Kafka lost after they were read, and gave to other records."""
     counts: dict[int, dict[str, list[int]]] = {}
     """Events by slot of arrival, exchange and verdict."""
+    senders: dict[int, dict[str, bytes]] = {}
+    """A sketch of the devices and locations of accepted events, by slot of arrival and exchange."""
     finished: dict[int, list[str]] = {}
     """By slot of arrival. Their marks last two more slots, as a second loader may be sending the same file."""
 
@@ -80,7 +83,23 @@ class Ledger(msgspec.Struct):
                 name = "other"
             by_exchange.setdefault(name, [0] * len(Verdict))[reason] += int(cells[cell])
 
+    def count_senders(self, label: Column, is_location: Column, keys: Keys, labels: list[tuple[int, str]]) -> None:
+        """Labels are as for `count`."""
+        for (arrived, name), new in zip(labels, sketches.of_rows(label, is_location, keys, len(labels)), strict=True):
+            by_exchange = self.senders.setdefault(arrived, {})
+            if name in by_exchange or len(by_exchange) < MOST_EXCHANGES:
+                by_exchange[name] = sketches.merged([new, by_exchange.get(name, new)])
+
+    def sender_totals(self) -> dict[str, tuple[float, float]]:
+        """About how many devices and locations each exchange has sent."""
+        found: dict[str, list[bytes]] = {}
+        for by_exchange in self.senders.values():
+            for name, sketch in by_exchange.items():
+                found.setdefault(name, []).append(sketch)
+        return {name: sketches.estimate(sketches.merged(parts)) for name, parts in found.items()}
+
     def expire(self, oldest: int) -> None:
+        self.senders = {slot: senders for slot, senders in self.senders.items() if slot >= oldest}
         self.counts = {slot: counts for slot, counts in self.counts.items() if slot >= oldest}
 
     def totals(self) -> dict[str, dict[str, int]]:

@@ -31,6 +31,8 @@ class ShardReport(msgspec.Struct):
     skipped: dict[str, int]
     truncated: dict[str, int]
     exchanges: dict[str, dict[str, int]]
+    senders: dict[str, tuple[float, float]]
+    """About how many of the shard's devices and locations each exchange has sent."""
 
 
 class Shards:
@@ -110,7 +112,7 @@ class Shards:
         settled = self.is_counted(shard) and not shard.has_unpublished_refusals
         ledger = state.ledger
         sources = dict(ledger.marks), ledger.skipped, ledger.truncated
-        return ShardReport(state.offset, state.census, settled, *sources, ledger.totals())
+        return ShardReport(state.offset, state.census, settled, *sources, ledger.totals(), ledger.sender_totals())
 
     def _ready(self, partition: int) -> Shard:
         if partition in self.recovering:
