@@ -14,7 +14,7 @@ from geosim.streams.wall.rules.consent.findings import ALL
 from geosim.streams.wall.rules.privacy import Permission, permission
 
 _decode = msgspec.json.Decoder(Request).decode
-_BARRED_FROM = Permission.NONE.value
+_IS_PERMITTED = [permission(findings) < Permission.NONE for findings in range(ALL + 1)]
 
 
 class RequestReader(threading.local):
@@ -28,7 +28,7 @@ class RequestReader(threading.local):
     def permitted_device(self, request: bytes, exchange: str) -> bytes | bytearray | None:
         """The canonical id in UTF-8, or None if the request is malformed, has no id or carries a refusal."""
         device, findings = (type(request) is bytes and self._scan(request)) or self._decoded(request, exchange)
-        return device if device and permission(findings & ALL) < _BARRED_FROM else None
+        return device if device and _IS_PERMITTED[findings & ALL] else None
 
     def _decoded(self, request: bytes, exchange: str) -> tuple[bytes, int]:
         """The id and the privacy findings of any request, more slowly than the scanner finds them."""
