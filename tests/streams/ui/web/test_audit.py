@@ -37,7 +37,7 @@ def test_look_ups_exports_and_erasures_are_recorded_as_keys(guarded, data):
     outcomes = [json.loads(line)["outcome"] for line in (data / "audit.log").read_text().splitlines()]
     assert outcomes[:4] == ["failed", "refused", "done", "failed"]
     assert (data / "audit.log").stat().st_mode & 0o777 == 0o600
-    assert call(port, "/api/audit", token=ADMIN).json[3]["keys"] == [key("phone-3")]
+    assert call(port, "/api/audit", token=ADMIN).json[2]["keys"] == [key("phone-3")]
 
 
 def test_commands_on_a_store_are_recorded_too(data):
