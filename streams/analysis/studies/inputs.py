@@ -1,12 +1,13 @@
-"""The small files that studies take beside the events: known pairs, publishers' names, and a fitted model."""
+"""The small files that studies take beside the events: known pairs and homes, publishers' names, and a fitted model."""
 
 import math
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
-from geosim.scoring.arrays import Keys
+from geosim.scoring.arrays import Ints, Keys
 from geosim.scoring.match import FIRST_SIGNS, SIGNS
 from geosim.streams.files import delimited
 from geosim.streams.files.content import Content
@@ -39,6 +40,22 @@ def read_pairs(path: Path, secret: Secret) -> tuple[Keys, Keys]:
     if not pairs:
         raise GeosimError(f"{path} holds no pairs: give two device ids a line, with a comma between.")
     return secret.devices.keys(first for first, _ in pairs), secret.devices.keys(second for _, second in pairs)
+
+
+def read_homes(path: Path, secret: Secret) -> tuple[Keys, Ints]:
+    """Distinct devices, and a number for each one's home. A heading may put the home's column first."""
+    rows = [row for row in _rows(path) if len(row) > 1]
+    device_column = int(bool(rows) and fields.field_named(rows[0][1]) == "device_id")
+    numbers: dict[str, int] = {}
+    homes: dict[str, int] = {}
+    for row in rows:
+        if (device := canonical_device(row[device_column])) and (name := row[1 - device_column].strip()):
+            home = numbers.setdefault(name, len(numbers))
+            if homes.setdefault(device, home) != home:
+                raise GeosimError(f"{path} gives one device two homes: keep one line for each device.")
+    if not homes:
+        raise GeosimError(f"{path} holds no labels: give a device id and its home on each line, with a comma between.")
+    return secret.devices.keys(homes), np.fromiter(homes.values(), np.int64)
 
 
 def read_publishers(path: Path, secret: Secret) -> dict[int, Named]:

@@ -112,6 +112,22 @@ def timing(**given: Any) -> None:
 
 
 @study.command()
+@option("--labels", type=PATH, metavar="FILE", help="Known homes: a device id and a name for its home on each line.")
+@option("--days", type=click.IntRange(1, 366), default=7, help="For how many of the last days to give the churn.")
+@option("--window", metavar="10d|all", default="all", help="How long sightings count, as in the store to be.")
+@_graph
+def households(**given: Any) -> None:
+    """The sizes of households, their daily churn, and precision and recall against known homes."""
+    from geosim.streams.analysis.studies import households
+    from geosim.streams.analysis.studies.inputs import read_homes
+    from geosim.streams.model.settings import parse_window
+
+    window, data = parse_window(given["window"]), _data(given)
+    labels = read_homes(given["labels"], data.keying()) if given["labels"] else None
+    _emit("Households", households.study(data, labels, given["days"], window), given)
+
+
+@study.command()
 @output_option("--out", starts_with=b'{\n  "', help="Write the fitted model.")
 @option("--use", is_flag=True, help="Score `match` with it from now on, in the store of --data or at --url.")
 @options.several(_twins, option("--url", help="For --use: any worker, or `geosim serve`."), options.token, _graph)
