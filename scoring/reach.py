@@ -1,11 +1,13 @@
 """From a seed's neighbours to the list that a campaign uses: a second hop, a floor, and no broken ties."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from geosim.scoring.arrays import Floats, Keys, groups, order, ranges, ranks
+from geosim.scoring.households.members import Members
+from geosim.scoring.households.nearby import HomeGraph
 from geosim.scoring.network import MOST_ENTRIES, Graph, Query, TooLargeError, neighbours
 from geosim.scoring.ranking import Ranking, rank
 from geosim.scoring.visits import Visits
@@ -17,6 +19,12 @@ class Reach(NamedTuple):
     """Drop a tie that crosses the cut, rather than pick from it by key."""
     decay: float = 0
     """What a second hop keeps of its weaker link. 0 stays at one hop."""
+    households: bool = False
+    """List each seed's household in place of its neighbours. Of the rest, only the query's kinds then count."""
+
+    @property
+    def metric(self) -> str:
+        return "household" if self.households else self.query.metric
 
     @property
     def entries(self) -> int:
@@ -24,8 +32,14 @@ class Reach(NamedTuple):
         return self.query.top * (self.query.top + 1 if self.decay else 1)
 
 
-async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
+class CampaignGraph(Graph, HomeGraph, Protocol):
+    """The reads for neighbours and for households."""
+
+
+async def lists(graph: CampaignGraph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:
     """As `neighbours`, for a campaign."""
+    if reach.households:
+        return await _households(graph, seeds, reach.query.kinds), await graph.profiles(seeds, "any")
     if reach.decay:
         ranking, profiles = await _two_hops(graph, seeds, reach)
     else:
@@ -34,6 +48,15 @@ async def lists(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visit
     if reach.strict:
         keep &= ranking.strength > np.where(ranking.tied > 0, _weakest(ranking), -1).repeat(ranking.sizes)
     return ranking.heads(keep), profiles
+
+
+async def _households(graph: CampaignGraph, seeds: Keys, kinds: tuple[int, ...]) -> Ranking:
+    """Each seed's fellows in order of key, with a strength of 1."""
+    seed, device = (await Members.of(graph, seeds)).fellows(seeds)
+    kind = await graph.kinds(device)
+    listed = (device != seeds[seed]) & (np.isin(kind, kinds) if kinds else True)
+    sizes, count = np.bincount(seed[listed], minlength=len(seeds)), int(listed.sum())
+    return Ranking(sizes, np.zeros_like(sizes), device[listed], np.ones(count), np.zeros(count, np.int64), kind[listed])
 
 
 async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, Visits]:

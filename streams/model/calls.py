@@ -185,6 +185,7 @@ class SeedCampaign(CampaignChange):
     hops: int | None = None
     decay: float | None = None
     include_seeds: bool | None = None
+    households: bool | None = None
     kinds: list[str] | None = None
     """Such as `["tv"]`. An empty list, or `any`, allows every kind again."""
     expires: str | None = None

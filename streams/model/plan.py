@@ -29,6 +29,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     hops: int = 1
     decay: float = 0.5
     include_seeds: bool = False
+    households: bool = False
+    """Each seed lists its household, in place of its neighbours."""
     kinds: tuple[KindLabel, ...] = ()
     """Neighbours must be of one of these, if there are any."""
     expires: int | None = None
@@ -41,7 +43,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     def reach(self, model: tuple[float, ...]) -> Reach:
         kinds = tuple(KIND_NUMBERS[kind] for kind in self.kinds)
         query = Query(self.metric, self.timing, self.top or MOST_TOP, model, kinds, self.min_strength)
-        return Reach(query, self.strict, self.decay if self.hops == 2 else 0)
+        return Reach(query, self.strict, self.decay if self.hops == 2 else 0, self.households)
 
     @property
     def default_min_strength(self) -> float:

@@ -187,7 +187,7 @@ class NeighbourLists(Output[Update]):
         campaign.visitor = np.concatenate([campaign.visitor[others], profiles.key])
         campaign.visited = np.concatenate([campaign.visited[others], profiles.other])
 
-        changes, metric, now = [], campaign.reach.query.metric, self._clock()
+        changes, metric, now = [], campaign.reach.metric, self._clock()
         partitions = shard_of(seeds, self._partitions).tolist()
         for seed, partition, new in zip(seeds.tolist(), partitions, packed_lists(ranking, metric), strict=True):
             old = campaign.sent.get(seed)

@@ -7,6 +7,7 @@ import numpy as np
 from geosim.scoring import audience
 from geosim.scoring.arrays import Floats, Keys, among, distinct
 from geosim.scoring.audience import NOBODY, Audience
+from geosim.scoring.households.members import Members
 from geosim.scoring.network import MOST_ENTRIES
 from geosim.scoring.ranking import Ranking
 from geosim.streams.model.limits import MOST_SEEDS
@@ -61,7 +62,9 @@ async def has_member(node: Node, graph: ShardedGraph, campaign: str, devices: Ke
         return True
     devices = devices[~is_seed]
     locations = distinct((await graph.profiles(devices, "any")).other)
-    if plan.hops == 1 or not len(locations):
+    if plan.households:
+        seeds = seeds[among(seeds, (await Members.of(graph, devices)).device)]
+    elif plan.hops == 1 or not len(locations):
         seeds = seeds[among(seeds, distinct((await graph.visitors(locations, "any")).other))]
     async for batch in batches(
         graph, seeds[~among(seeds, control.withheld(campaign))], plan.reach(control.model), 2**62

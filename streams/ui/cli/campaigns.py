@@ -18,7 +18,19 @@ from geosim.streams.ui.cli.options import option
 if TYPE_CHECKING:
     from geosim.streams.model.plan import Plan
 
-_SETTINGS = "preset", "metric", "timing", "top", "min_strength", "strict", "hops", "decay", "include_seeds", "expires"
+_SETTINGS = (
+    "preset",
+    "metric",
+    "timing",
+    "top",
+    "min_strength",
+    "strict",
+    "hops",
+    "decay",
+    "include_seeds",
+    "households",
+    "expires",
+)
 _CHECKS = "dry_run", "if_version"
 _checks = options.several(
     option("--dry-run", is_flag=True, help="Show the effect, and change nothing."),
@@ -48,6 +60,7 @@ def campaign() -> None:
 @option("--hops", type=int, help="2 adds neighbours' neighbours.  [default: 1]")
 @option("--decay", type=float, help="What a second hop keeps of its weaker link.  [default: 0.5]")
 @option("--include-seeds/--no-include-seeds", default=None, help="Make the seeds members of the audience too.")
+@option("--households/--no-households", default=None, help="Take the seeds' households in place of neighbours.")
 @option("--kind", "kinds", multiple=True, metavar="phone|tablet|computer|tv|other|any", help="List only these kinds.")
 @option("--expires", metavar="TIME|30d|never", help="When the campaign's seeds and audience go.")
 @options.several(options.as_given, _checks, options.target, options.as_json)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.cluster import command
 from tests.naive import SLOT_MS, frame, key
 
 SLOT, HOMES = 240_000, range(40)
@@ -24,6 +25,16 @@ def town(store):
 
 def members_of(store, campaign):
     return {member.device for member in store.audience(campaign, min_size=0).members}
+
+
+def test_a_campaign_takes_its_seeds_whole_households_and_nobody_else(town, tmp_path):
+    (seeds := tmp_path / "seeds.txt").write_text("tv0\nphone1\nunseen\n")
+    command("campaign", "seed", "c", seeds, "--households", "--data", tmp_path / "store")
+    assert members_of(town, "c") == set(map(key, ["phone0", "partner0", "partner1", "tv1"]))
+    assert town.export("partner0").member_of == ["c"]
+    assert town.export("phone2").member_of == []
+    town.seed("c", kinds=["tv"])
+    assert members_of(town, "c") == {key("tv1")}
 
 
 def test_a_holdout_by_household_puts_no_household_on_both_sides(town):

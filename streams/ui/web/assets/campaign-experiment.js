@@ -41,7 +41,7 @@ function measurement(answer) {
   const side = (name, { devices, exposed, converted }) => [name, count(devices), count(exposed), count(converted), percent(converted, devices)];
   return [
     finding(answer),
-    figures(CONVERSIONS, answer),
+    figures({ ...CONVERSIONS, ...(answer.through_household ? { through_household: "Through the household" } : {}) }, answer),
     answer.treated && table(["Group", "#Devices", "#Exposed", "#Converted", "#Rate"], [side("Treated", answer.treated), side("Control", answer.control)]),
     answer.notes.map((note) => notice(note, "warn")),
   ];
