@@ -15,6 +15,7 @@ SECTIONS = (
     "wall",
     "freshness",
     "workers",
+    "always_on",
     "sliding",
     "scoring",
     "graph",

@@ -167,15 +167,13 @@ class _LocalTables:
 def _s3_files(url: str) -> list[File]:
     from pyarrow import ArrowException, fs
 
-    parts = urlsplit(url, allow_fragments=False)
-    root = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")  # No name shows a password.
+    s3, root = s3_location(url)
 
     def listed(prefix: str) -> list[Any]:
         found = s3.get_file_info(fs.FileSelector(prefix, allow_not_found=True, recursive=True))
         return [one for one in found if one.is_file]
 
     try:
-        s3 = _s3_client(parts.netloc, parts.query)
         for folder in map(str, list(PurePosixPath(root).parents)[:-1]):
             with suppress(OSError):  # The credentials may reach no further than the prefix.
                 logs = (one.path for log in _LOG_FOLDERS for one in listed(f"{folder}/{log}"))
@@ -190,6 +188,18 @@ def _s3_files(url: str) -> list[File]:
         File(name := f"s3://{one.path}", partial(s3.open_input_file, one.path), one.size, None, name, one.mtime_ns)
         for one in objects
     ]
+
+
+def s3_location(url: str) -> tuple[Any, str]:
+    """A client, and the bucket and key that a URL names. Those show no password."""
+    from pyarrow import ArrowException
+
+    parts = urlsplit(url, allow_fragments=False)
+    root = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
+    try:
+        return _s3_client(parts.netloc, parts.query), root
+    except (OSError, ArrowException) as error:
+        raise GeosimError(f"Cannot reach s3://{root}: {error}") from None
 
 
 def _s3_client(bucket: str, query: str) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache, partial
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -80,6 +81,17 @@ class Frame(msgspec.Struct, frozen=True):
         if offset == self.start[0]:
             return rows - self.start[1]
         return int(self.offset.astype(np.int64).searchsorted(offset - self.start[0])) + rows
+
+    def before(self, offset: int) -> "Frame | None":
+        """The part that comes from the source's records before an offset, if any does."""
+        if self.end <= (offset, 0):
+            return self
+        if self.start >= (offset, 0):
+            return None
+        rows = self.rows_before((offset, 0))
+        fields = msgspec.structs.asdict(self).items()
+        columns: dict[str, Any] = {name: value[:rows] for name, value in fields if isinstance(value, np.ndarray)}
+        return msgspec.structs.replace(self, end=(offset, 0), **columns)
 
 
 def shard_of(keys: Keys, shards: int) -> Column:

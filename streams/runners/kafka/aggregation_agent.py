@@ -92,7 +92,7 @@ class AggregationAgent:
                     self._reading.remove(number)
                     self._copies.mark_outdated(number)
                     continue
-                skip_expired(state, self._cluster.settings, fetched.partition.topic)
+                skip_expired(state, self._cluster.settings, self._cluster.clock(), fetched.partition.topic)
             self._apply(fetched)
         self._applied_at = time.monotonic()
         self._on_change()

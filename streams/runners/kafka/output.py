@@ -29,13 +29,13 @@ def read_into(
     kind: type[T],
     wanted: Callable[[str], bool] = bool,
 ) -> None:
-    """Passes on the key and the value, or None for a tombstone, of each wanted record."""
+    """Passes on the key and the value, or None for a tombstone, of each wanted key's last record."""
     decode = msgspec.json.Decoder(kind).decode
-    for fetched in batch:
-        for record in fetched.records:
-            with suppress(ValueError, GeosimError):  # Not a record of ours.
-                if wanted(key := (record.key or b"").decode()):
-                    take(key, None if record.value is None else decode(record.value))
+    latest = {record.key or b"": record.value for fetched in batch for record in fetched.records}
+    for raw_key, value in latest.items():
+        with suppress(ValueError, GeosimError):  # Not a record of ours.
+            if wanted(key := raw_key.decode()):
+                take(key, None if value is None else decode(value))
 
 
 class OwnOutput(Generic[T]):

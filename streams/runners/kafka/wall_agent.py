@@ -19,7 +19,7 @@ from geosim.streams.runners.kafka.adapter.connection import Partition
 from geosim.streams.runners.kafka.adapter.reader import Fetched, Reader, retry_forever
 from geosim.streams.runners.kafka.cluster import Cluster
 from geosim.streams.runners.kafka.seed_requests import OpenGraph, seed_entries
-from geosim.streams.runners.kafka.sources import source_name
+from geosim.streams.runners.kafka.sources import CommitNote, source_name
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.runtime.logs import log
 from geosim.streams.runtime.stalls import Stall
@@ -27,16 +27,6 @@ from geosim.streams.wall import probation
 from geosim.streams.wall.wall import Wall
 
 BACKLOG_RECORDS = 5_000
-
-
-class _Note(msgspec.Struct):
-    """Committed beside an offset."""
-
-    cluster: str
-    topic_id: str
-    malformed: int
-    epoch: int = frames.NO_EPOCH
-    """The leader epoch of the record before the offset."""
 
 
 class WallAgent:
@@ -49,7 +39,7 @@ class WallAgent:
         self._wall = wall
         self._partitions = sorted(partitions)
         self._reader: Reader | None = None
-        self._notes: dict[Partition, _Note] = {}
+        self._notes: dict[Partition, CommitNote] = {}
         self._uncommitted: dict[Partition, tuple[int, str]] = {}
         self.done: dict[Partition, int] = {}
         self.paused: dict[Partition, str] = {}
@@ -124,8 +114,8 @@ class WallAgent:
             self._uncommitted = dict(self._uncommitted.items() - offsets.items())
         return True
 
-    def _new_note(self, topic_id: str) -> _Note:
-        return _Note(self._cluster.ids[self._cluster.topics.rows], topic_id, 0)
+    def _new_note(self, topic_id: str) -> CommitNote:
+        return CommitNote(self._cluster.ids[self._cluster.topics.rows], topic_id, 0)
 
     async def _starts(self) -> list[Fetched]:
         """An empty fetch at each partition's committed offset, or else at its beginning."""
@@ -141,7 +131,7 @@ class WallAgent:
             offset, text = committed.get(partition, (earliest[partition], ""))
             # An offset that an operator has set has no note.
             new = self._new_note(topic_id)
-            note = msgspec.json.decode(text, type=_Note) if text else new
+            note = msgspec.json.decode(text, type=CommitNote) if text else new
             if (note.cluster, note.topic_id) != (new.cluster, new.topic_id):
                 offset, note = earliest[partition], new  # The group has outlived its cluster or the topic.
             self._notes[partition] = note

@@ -8,6 +8,7 @@ from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.runtime.logs import describe
 from geosim.streams.ui.cli import (
     audience,
+    backup,
     campaigns,
     files,
     graph,
@@ -29,7 +30,7 @@ def geosim() -> None:
     """
 
 
-for module in running, files, queries, graph, households, campaigns, audience, privacy, study, places:
+for module in running, backup, files, queries, graph, households, campaigns, audience, privacy, study, places:
     for command in module.COMMANDS:
         geosim.add_command(command)
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from geosim.streams.files.source import FileOptions
     from geosim.streams.model.wall_settings import WallSettings
     from geosim.streams.runners.embedded.engine import Engine
+    from geosim.streams.runners.kafka.adapter.connection import Access
     from geosim.streams.runners.kafka.cluster import ClusterOptions
     from geosim.streams.runners.kafka.topics import Topics
     from geosim.streams.service.client import Client
@@ -98,9 +99,20 @@ def topics(given: Given) -> "Topics":
     return Topics(given["prefix"], pairs("--input", given.get("inputs", ())))
 
 
-def cluster_options(given: Given) -> "ClusterOptions":
+def access(given: Given) -> "Access":
     from geosim.streams.runners.kafka.adapter.connection import Access
     from geosim.streams.runners.kafka.adapter.tls import Tls
+
+    if given["sasl_username"]:
+        require({"sasl-password": given["sasl_password"]}, "sasl-password")
+    files = [given[f"tls_{name}"] for name in ("ca", "cert", "key", "key_password")]
+    tls = Tls(*files) if given["tls"] or any(files) else None
+    login = given["sasl_mechanism"], given["sasl_username"], given["sasl_password"]
+    hook = given["sasl_token_hook"] and load_hook(given["sasl_token_hook"], "--sasl-token-hook", "token hook")
+    return Access(given["broker"], *login, tls, given.get("replication_factor"), hook)
+
+
+def cluster_options(given: Given) -> "ClusterOptions":
     from geosim.streams.runners.kafka.cluster import ClusterOptions
     from geosim.streams.wall.keys.hashing import Secret
 
@@ -108,15 +120,8 @@ def cluster_options(given: Given) -> "ClusterOptions":
         raise GeosimError(
             "A cluster needs a secret: set GEOSIM_SECRET to 64 hex digits, as from `openssl rand -hex 32`."
         )
-    if given["sasl_username"]:
-        require({"sasl-password": given["sasl_password"]}, "sasl-password")
-    files = [given[f"tls_{name}"] for name in ("ca", "cert", "key", "key_password")]
-    tls = Tls(*files) if given["tls"] or any(files) else None
-    login = given["sasl_mechanism"], given["sasl_username"], given["sasl_password"]
-    hook = given["sasl_token_hook"] and load_hook(given["sasl_token_hook"], "--sasl-token-hook", "token hook")
-    access = Access(given["broker"], *login, tls, given["replication_factor"], hook)
     shared = given["partitions"], given["window"], given_limits(given)
-    return ClusterOptions(access, topics(given), Secret(given["secret"]), wall_settings(given), *shared)
+    return ClusterOptions(access(given), topics(given), Secret(given["secret"]), wall_settings(given), *shared)
 
 
 def address(given: Given) -> "Address":

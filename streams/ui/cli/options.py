@@ -61,10 +61,8 @@ inputs = option(
 replication = option(
     "--replication-factor", type=click.IntRange(1, 32767), help="Of new topics.  [default: the broker's]"
 )
-kafka = several(
-    option("--broker", metavar="HOST:PORT", help="Kafka brokers, with commas between."),
-    prefix,
-    partitions,
+broker = option("--broker", metavar="HOST:PORT", help="Kafka brokers, with commas between.")
+login = several(
     option("--sasl-mechanism", type=click.Choice(_MECHANISMS), default="PLAIN"),
     option("--sasl-username"),
     secret_option("--sasl-password", help="Prefer GEOSIM_SASL_PASSWORD."),
@@ -74,8 +72,8 @@ kafka = several(
     option("--tls-cert", type=PATH, help="This client's certificate, as PEM, for mutual TLS."),
     option("--tls-key", type=PATH, help="Its key, if that is in another file."),
     secret_option("--tls-key-password", help="Prefer GEOSIM_TLS_KEY_PASSWORD."),
-    replication,
 )
+kafka = several(broker, prefix, partitions, login, replication)
 web = several(
     option("--web-host", default="127.0.0.1", help="Any but a loopback address needs a token."),
     option("--web-port", type=click.IntRange(1, 65535), default=6066),

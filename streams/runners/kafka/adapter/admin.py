@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka import TopicPartition, errors
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
@@ -48,6 +48,18 @@ async def delete_records(access: Access, starts: Mapping[Partition, int]) -> boo
         except errors.TopicAuthorizationFailedError:
             return False
     return True
+
+
+async def set_group_offsets(access: Access, group: str, offsets: Mapping[Partition, tuple[int, str]]) -> None:
+    """Commits offsets, each with its note, for a group that has no members."""
+    commits = {TopicPartition(*partition): commit for partition, commit in offsets.items()}
+    try:
+        async with AIOKafkaConsumer(**access.options(), group_id=group, enable_auto_commit=False) as consumer:
+            consumer.assign(list(commits))
+            consumer.pause(*commits)
+            await consumer.commit(commits)
+    except errors.KafkaError as error:
+        raise GeosimError(f"Kafka would not set the offsets of the group {group} ({type(error).__name__}).") from None
 
 
 @asynccontextmanager

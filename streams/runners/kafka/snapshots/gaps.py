@@ -13,8 +13,16 @@ async def is_trimmed(log: ControlLog, shard: int, offset: int) -> bool:
     return snapshot is not None and snapshot.offset > offset
 
 
-def skip_expired(state: Manifest, settings: Settings, topic: str) -> None:
-    """What retention took has left the window. The marks go too, or they would show a gap."""
+def skip_expired(state: Manifest, settings: Settings, now_ms: int, topic: str) -> None:
+    """Lets a shard pass over rows that no snapshot has, if retention can have taken them. It then loses its marks.
+
+    Retention takes only rows that arrived before the window, so it is never why a shard with later rows lacks some.
+    """
     if settings.window is None:
         raise GeosimError(f"Kafka has dropped records of {topic} that --window all needs.")
+    if any(arrived >= settings.span(now_ms).first for arrived in state.ledger.counts):
+        raise GeosimError(
+            f"Rows of the window are gone from {topic}, and no snapshot is known to have them. If this comes again "
+            "after a restart, start a worker that has the shard on its disk, or restore a backup."
+        )
     state.ledger.marks.clear()

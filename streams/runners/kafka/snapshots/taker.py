@@ -82,7 +82,7 @@ class SnapshotTaker:
         for number, (waiting, newest) in due.items():
             if held[number].start <= newest.start and newest.end <= held[number].stop:
                 starts[Partition(topics.rows, number)] = min(waiting.offset, newest.offset)
-                starts[Partition(topics.snapshots, number)] = min(waiting.start, newest.start)
+                starts[Partition(topics.snapshots, number)] = max(0, min(waiting.start, newest.start))
         is_allowed = await admin.delete_records(self._cluster.connection.access, starts)
         refusal = (
             f"This Kafka user may not trim {topics.rows} and {topics.snapshots}, so they grow and keep erased keys: "

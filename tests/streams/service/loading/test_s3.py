@@ -8,7 +8,7 @@ import pytest
 import geosim
 from geosim.streams.files import content
 from geosim.streams.service import loading
-from tests.cluster import answer
+from tests.cluster import answer, refusal
 from tests.logs import csv, json_lines, rows
 from tests.s3 import s3_server, weed
 
@@ -71,3 +71,17 @@ def test_a_wrong_prefix_or_key_is_named(bucket, store, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(geosim.GeosimError, match=r"Cannot read s3://logs/bids: .*(DENIED|SIGNATURE)"):
         store.ingest("s3://logs/bids")
+
+
+def test_a_backup_in_a_bucket_restores_and_holds_no_secret(bucket, tmp_path):
+    (log := tmp_path / "log.csv").write_bytes(csv(rows(0, 300)))
+    with geosim.open(tmp_path / "store") as store:
+        store.ingest(log)
+        before = store.status()
+    answer("backup", "s3://logs/backups/1", "--data", tmp_path / "store", secret=None)
+    stored = {one.base_name for one in bucket.get_file_info(pyarrow.fs.FileSelector("backups/1"))}
+    assert stored == {"backup.json", "control", "shard-0"}
+    assert "no finished backup" in refusal("restore", "s3://logs/backups/2", "--data", tmp_path / "new")
+    answer("restore", "s3://logs/backups/1", "--data", tmp_path / "new", secret=None)
+    with geosim.open(tmp_path / "new") as restored:
+        assert restored.status() == before
