@@ -20,6 +20,7 @@ SECTIONS = (
     "scoring",
     "graph",
     "files",
+    "nested",
     "folders",
     "calls",
     "limits",
