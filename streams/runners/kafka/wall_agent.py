@@ -23,7 +23,7 @@ from geosim.streams.runners.kafka.sources import CommitNote, source_name
 from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.runtime.logs import log
 from geosim.streams.runtime.stalls import Stall
-from geosim.streams.wall import probation
+from geosim.streams.wall.unreadable_sources import UNREADABLE_FROM, leading_malformed
 from geosim.streams.wall.wall import Wall
 
 BACKLOG_RECORDS = 5_000
@@ -76,8 +76,8 @@ class WallAgent:
             elif partition not in self.paused:
                 sightings = self._wall.records(fetched.records.columns(), cluster.topics.inputs[partition.topic])
                 cluster.meter.judged(sightings, fetched.written)
-                note.malformed = probation.after(note.malformed, sightings)
-                if note.malformed >= probation.LIMIT:
+                note.malformed = leading_malformed(note.malformed, sightings)
+                if note.malformed >= UNREADABLE_FROM:
                     self._pause(partition)
                     continue
                 broken = sightings.offset[sightings.verdict == Verdict.MALFORMED]
@@ -148,7 +148,7 @@ class WallAgent:
 
     def _pause(self, partition: Partition) -> None:
         self.paused[partition] = (
-            f"Partition {partition.number} of {partition.topic} is paused: its first {probation.LIMIT:,} records are "
+            f"Partition {partition.number} of {partition.topic} is paused: its first {UNREADABLE_FROM:,} records are "
             "all malformed. Restart with a --decoder for them, or move the group's offset past them."
         )
         if self._reader:

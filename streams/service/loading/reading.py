@@ -18,8 +18,8 @@ from geosim.streams.model.sightings import Sightings, Verdict
 from geosim.streams.model.wall_settings import WallSettings
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.service.loading.file_load import FileLoad
-from geosim.streams.wall import probation
 from geosim.streams.wall.keys.hashing import Secret
+from geosim.streams.wall.unreadable_sources import UNREADABLE_FROM, leading_malformed
 from geosim.streams.wall.wall import Wall, joined
 
 BUNDLE_FILES = 1000
@@ -112,9 +112,9 @@ class Reading:
     def _checked(self, source: Source) -> Iterator[Sightings]:
         malformed = 0
         for sightings in source.sightings(self._wall, self.now_ms):
-            if (malformed := probation.after(malformed, sightings)) >= probation.LIMIT:
+            if (malformed := leading_malformed(malformed, sightings)) >= UNREADABLE_FROM:
                 raise GeosimError(
-                    f"The first {probation.LIMIT:,} events of {source.name} are all malformed, so it was not loaded: "
+                    f"The first {UNREADABLE_FROM:,} events of {source.name} are all malformed, so it was not loaded: "
                     "`geosim check` shows how it is read."
                 )
             is_undated = (sightings.verdict == Verdict.ACCEPT.value) & (sightings.slot == UNDATED)
