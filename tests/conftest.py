@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.broker import DEPLOY, STARTED, Broker, free_port
+from tests.installing import installing
 
 pytest.register_assert_rewrite("tests.cluster", "tests.naive", "tests.faults", "tests.household_checks")
 
@@ -62,8 +63,7 @@ def kafka_container() -> Iterator[str]:
 
 @contextmanager
 def kafka_process(folder: Path, config: pytest.Config) -> Iterator[str]:
-    # Whatever has to be installed is announced on the terminal, not in captured output.
-    with config.pluginmanager.get_plugin("capturemanager").global_and_fixture_disabled():
+    with installing(config):
         subprocess.run([DEPLOY / "broker", "--install"], check=True)
     broker = Broker(folder).start()
     try:

@@ -9,13 +9,14 @@ import geosim
 from geosim.streams.files import content
 from geosim.streams.service import loading
 from tests.cluster import answer, refusal
+from tests.installing import installing
 from tests.logs import csv, json_lines, rows
 from tests.s3 import s3_server, weed
 
 
 @pytest.fixture(scope="module")
 def bucket(tmp_path_factory, pytestconfig):
-    with pytestconfig.pluginmanager.get_plugin("capturemanager").global_and_fixture_disabled():
+    with installing(pytestconfig):
         program = weed()
     with s3_server(program, tmp_path_factory.mktemp("s3")) as environment, pytest.MonkeyPatch.context() as patch:
         for name, value in environment.items():

@@ -4,6 +4,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import geosim
 from tests.browser import chromium
+from tests.installing import installing
 from tests.naive import SECRET
 from tests.served import TOKENS, served
 
@@ -37,7 +38,7 @@ def guarded(data, tmp_path):
 
 @pytest.fixture(scope="module")
 def browser(pytestconfig):
-    with pytestconfig.pluginmanager.get_plugin("capturemanager").global_and_fixture_disabled():
+    with installing(pytestconfig):
         path = chromium()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
