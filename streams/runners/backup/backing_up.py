@@ -5,8 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Protocol
 
+from geosim.scoring.households.ids import Households
 from geosim.streams.model.entries import ErasureBatch, Setup, Snapshot
 from geosim.streams.model.frames import Position
+from geosim.streams.runners.backup import households
 from geosim.streams.runners.backup.archive import ArchiveWriter, Description
 from geosim.streams.runners.backup.shard_files import ShardRecords
 from geosim.streams.runners.embedded.engine import Engine
@@ -30,6 +32,9 @@ class Source(Protocol):
     def shards(self) -> AsyncIterator[Shard]:
         """In order, and none older than the last `control_records`. Each is of use only until the next."""
 
+    async def households(self) -> Households | None:
+        """None if it keeps none."""
+
 
 class StoreSource:
     def __init__(self, engine: Engine, path: Path) -> None:
@@ -45,12 +50,16 @@ class StoreSource:
         for shard in self._engine.shards.held.values():
             yield shard
 
+    async def households(self) -> Households | None:
+        return self._engine.stored_households.read().table if self._engine.keeps_households else None
+
 
 async def back_up(source: Source, archive: ArchiveWriter) -> Description:
     # The control log comes first, as it must not record a load whose rows the shards lack.
     taken_at, setup = now_ms(), source.control.setup
     assert setup
     records = _current(await source.control_records(), source)
+    ids = await source.households()  # Before the rows, so that no id comes of rows that the backup lacks.
     rows = newest = 0
     marks: list[dict[str, Position]] = []
     async for shard in source.shards():
@@ -61,6 +70,8 @@ async def back_up(source: Source, archive: ArchiveWriter) -> Description:
     later = _current(await source.control_records(), source)
     records |= {key: value for key, value in later.items() if isinstance(decode_entry(value), ErasureBatch)}
     archive.add("control", ((0, value) for value in records.values()))
+    if ids is not None:
+        households.add_to(archive, ids, source.control.erasures.forgotten)
     description = Description(
         taken_at=taken_at,
         setup=setup,

@@ -8,9 +8,11 @@ from shutil import rmtree
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from geosim.scoring.households.ids import Households
 from geosim.streams.model import codec
 from geosim.streams.model.entries import Snapshot
 from geosim.streams.model.frames import Frame
+from geosim.streams.runners.backup import households
 from geosim.streams.runners.kafka.adapter.connection import Access, Connection, Partition
 from geosim.streams.runners.kafka.adapter.reader import Reader
 from geosim.streams.runners.kafka.adapter.writer import Writer
@@ -66,6 +68,10 @@ class ClusterSource:
             while reader.positions[Partition(name, 0)] < end:
                 records += [(one.key, one.value) for fetched in await reader.read() for one in fetched.records]
         return records
+
+    async def households(self) -> Households | None:
+        topic = self._topics.households
+        return await households.read_topic(self._connection, topic) if self._settings.households else None
 
     async def shards(self) -> AsyncIterator[Shard]:
         """An event's rows go to several shards, so all are cut at the input offsets that all have come to."""

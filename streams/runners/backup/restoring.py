@@ -10,10 +10,11 @@ import msgspec
 
 from geosim.streams.model.entries import Entry, Setup, Snapshot, StoreWindow
 from geosim.streams.model.settings import Settings, parse_window
-from geosim.streams.runners.backup import shard_files
+from geosim.streams.runners.backup import households, shard_files
 from geosim.streams.runners.backup.archive import ArchiveReader
 from geosim.streams.runners.embedded.control_log import ControlLog as StoreControlLog
 from geosim.streams.runners.embedded.engine import Engine
+from geosim.streams.runners.embedded.households import Saved
 from geosim.streams.runners.kafka.adapter import admin
 from geosim.streams.runners.kafka.adapter.connection import Access, Connection, Partition
 from geosim.streams.runners.kafka.adapter.writer import Writer
@@ -39,7 +40,8 @@ def new_settings(archive: ArchiveReader, partitions: int | None, window: str | N
     if partitions not in (None, old.partitions) and not archive.description.can_split:
         raise GeosimError("The backup was taken in mid-load, so its shards cannot be split: finish that load first.")
     slots = parse_window(window) if window else old.window
-    return msgspec.structs.replace(old, partitions=partitions or old.partitions, window=slots, inputs=None)
+    changed = {"partitions": partitions or old.partitions, "window": slots, "inputs": None}
+    return msgspec.structs.replace(old, households=households.FILE in archive.description.sizes, **changed)
 
 
 def restore_store(archive: ArchiveReader, settings: Settings, path: Path) -> None:
@@ -69,6 +71,8 @@ def _build_store(archive: ArchiveReader, settings: Settings, path: Path) -> None
             log.write([*_entries(archive), Setup(settings, EMBEDDED, version=archive.description.setup.version)])
     with closing(Engine(path, create=False)) as engine:
         run_without_loop(engine.purge())
+        if settings.households:  # After the purge, which would need the secret to regroup.
+            engine.stored_households.write(Saved(households.read_from(archive)))
 
 
 async def restore_cluster(archive: ArchiveReader, settings: Settings, access: Access, topics: Topics) -> None:
@@ -76,7 +80,11 @@ async def restore_cluster(archive: ArchiveReader, settings: Settings, access: Ac
     entries = [entry for entry in _entries(archive) if not isinstance(entry, StoreWindow)]
     async with Connection(access) as connection, Writer(access) as writer:
         await _require_unused(connection, writer, topics)
-        found, _ = await prepare(connection, topics, settings.partitions, settings.window)
+        found, _ = await prepare(
+            connection, topics, settings.partitions, settings.window, households=settings.households
+        )
+        if settings.households:
+            await households.write_topic(writer, topics.households, settings.partitions, households.read_from(archive))
         for partition, end in (await connection.offsets({topics.rows: found[topics.rows]})).items():
             if end < shard_files.FIRST_OFFSET:
                 await writer.write(partition, [(None, None)])

@@ -5,8 +5,8 @@ import pytest
 
 import geosim
 from geosim.streams.wall.keys.hashing import Secret
-from tests.cluster import answer, event, until
-from tests.naive import SECRET, key
+from tests.cluster import answer, command, event, until
+from tests.naive import SECRET, frame, key
 
 
 def request(device, **fields):
@@ -69,3 +69,20 @@ def test_workers_without_the_setting_say_so_and_make_no_topic(cluster):
         worker.client.households()
     assert worker.client.export("anyone").household is None
     assert cluster.topic("households") not in cluster.admin.list_topics(timeout=30).topics
+
+
+def test_ids_outlast_a_restore_into_a_cluster_and_back_into_a_store(cluster, tmp_path):
+    with geosim.open(tmp_path / "store", secret=SECRET) as store:
+        for devices in ["a", "x"], ["b", "y"]:  # A fresh grouping would give these two pairs other ids.
+            store.ingest(frame([(device, place, 240_000, 1) for device, place in zip(devices, "hk", strict=True)]))
+            members = store.households()
+    broker = "--broker", cluster.broker, "--prefix", cluster.prefix
+    command("backup", tmp_path / "first", "--data", tmp_path / "store")
+    command("restore", tmp_path / "first", *broker, "--partitions", 2)
+    worker = cluster.start()
+    cluster.settled()
+    assert worker.client.households() == members
+    command("backup", tmp_path / "second", *broker)
+    command("restore", tmp_path / "second", "--data", tmp_path / "restored")
+    with geosim.open(tmp_path / "restored", secret=SECRET) as store:
+        assert store.households() == members
