@@ -16,6 +16,7 @@ SECTIONS = (
     "freshness",
     "workers",
     "always_on",
+    "households",
     "sliding",
     "scoring",
     "graph",

@@ -3,11 +3,17 @@
 import signal
 import time
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 from benchmarks import topics
 from benchmarks.bench import Bench, Figure, cpu_seconds, resident_mb
 from tests.cluster import event, until
 from tests.naive import key
+
+
+def _is_assigned(log: Path) -> bool:
+    return "Holding shards" in log.read_text()
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -29,14 +35,14 @@ def run(bench: Bench) -> Iterator[Figure]:
                 yield Figure(f"one worker's peak memory under a backlog of {source.requests:,}", f"{peak:.0f} MB")
                 workers[0].stop(signal.SIGKILL)
                 fresh = bench.start(cluster, "--input", source.topic)
-                cluster.shared_among(1)
+                until(partial(_is_assigned, fresh.log), "its assignment")
                 started = time.monotonic()
                 until(fresh.client.status, "the rebuild")
                 each = (time.monotonic() - started) / source.requests * 1e6
-                yield Figure("rebuilding a lost disk from Kafka", f"{each:.1f} s a million sightings")
+                yield Figure("rebuilding a lost disk straight after that backlog", f"{each:.1f} s a million sightings")
     ratio = costs[4] / costs[1]
     text = f"{costs[1]:.2f} / {costs[4]:.2f} µs, {ratio:.2f}x"
-    yield Figure("CPU a request, one worker / four on one core", text, "1.3x", ratio <= 1.3)
+    yield Figure("CPU a request, one worker / four with standbys, on one core", text, "1.5x", ratio <= 1.5)
 
     with bench.cluster() as cluster:
         cluster.create("live")

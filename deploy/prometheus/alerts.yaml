@@ -10,7 +10,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Some shards have no ready worker, so look-ups fail and updates wait.
-          description: See the dashboard's health line. A new disk has to replay the whole window.
+          description: See the dashboard's health line. A new disk has to read the snapshots first.
 
       - alert: GeosimWorkerDown
         expr: up{job="geosim"} == 0
