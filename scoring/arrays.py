@@ -64,7 +64,7 @@ def among(values: Column, ordered: Column) -> Mask:
 
 
 def portions(sizes: Ints, limit: int) -> Iterator[slice]:
-    """Cuts items into slices that total at most `limit`. A larger item gets a slice to itself."""
+    """Divides items into slices that total at most `limit`. A larger item gets a slice to itself."""
     ends = sizes.cumsum()
     start = 0
     while start < len(sizes):

@@ -31,7 +31,7 @@ class Audience(NamedTuple):
         return Audience(np.insert(self.device, places, other.device[~both]), strength)
 
     def steps(self, most: int) -> list[tuple[float, int]]:
-        """How many members are at or above each strength, weakest first. Past `most` strengths, at quantiles."""
+        """How many members are at or above each strength, weakest first. It gives at most `most` steps."""
         ordered = np.sort(self.strength)
         if len(levels := distinct(ordered)) > most:
             levels = distinct(np.quantile(ordered, np.linspace(0, 1, most), method="lower"))
@@ -42,9 +42,9 @@ NOBODY = Audience(NO_KEYS, np.empty(0))
 
 
 def union(seeds: Keys, lists: Ranking, withheld: Keys, *, include_seeds: bool) -> Audience:
-    """A withheld device is no member, and as a seed it brings none.
+    """The audience of these lists. A withheld device is not a member, and a withheld seed's list is left out.
 
-    A seed is a member only if seeds are included, even if another seed lists it. Then it has its best link.
+    A seed is a member only if seeds are included, even if another seed lists it. Its strength is its best link's.
     """
     used = ~among(seeds, withheld)[lists.seed]
     device, strength = lists.device[used], lists.strength[used]

@@ -1,8 +1,8 @@
-"""The matched design of the first paper's section 8: hold out seeds, and compare their neighbourhoods.
+"""The matched design of Provost, Martens and Murray, section 8: hold out seeds, and compare their neighbourhoods.
 
-Neighbourhoods overlap, so before anything is drawn every device gets one home: a seed its own, any
-other device the seed with the strongest link to it. Homes are disjoint, so they can be randomised
-whole, and the unit of analysis is the pair of homes.
+Neighbourhoods overlap, so before anything is drawn every device is assigned to one seed, called its home
+here (it is not a household): a seed to itself, any other device to the seed with the strongest link to it. Homes do
+not overlap, so each can be randomised whole, and the unit of analysis is the pair of homes.
 """
 
 from dataclasses import dataclass, field, replace
@@ -27,7 +27,7 @@ class Design:
     device: Keys
     home: Mask
     household: Keys = field(default_factory=lambda: NO_KEYS)
-    """If it was drawn by household, a number for each row's. `seeds` then holds such numbers too."""
+    """If it was drawn by household, a number for each row's household. `seeds` then holds such numbers too."""
 
     def is_control(self, seed: Ints) -> Mask:
         control: Mask = (seed < 2 * self.pairs) & (seed % 2 == 1)
@@ -52,12 +52,12 @@ class Design:
 
 
 def neighbourhoods(seeds: Keys, lists: Ranking) -> Design:
-    """Homes, with nobody held out."""
+    """A design in which each device has its home, and nobody is held out yet."""
     return claimed(seeds, lists.seed, lists.device, lists.strength)
 
 
 def claimed(seeds: Keys, seed: Ints, device: Keys, strength: Floats) -> Design:
-    """The same, from a row for each entry of each seed's list."""
+    """As `neighbourhoods`, from a row for each entry of each seed's list."""
     seed, device = np.concatenate([np.arange(len(seeds)), seed]), np.concatenate([seeds, device])
     strength = np.concatenate([np.full(len(seeds), np.inf), strength])
     by_claim = order(device, ~strength.view(np.uint64))

@@ -1,4 +1,4 @@
-"""Guards against collapse: a gateway or a placeholder id must not link everyone to everyone."""
+"""The guards: a carrier's gateway or a placeholder id must not link everyone to everyone."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from geosim.scoring.visits import Visits
 
 
 class Limits(NamedTuple):
-    """All are judged under timing `any`, on folded visits that hold each of their keys whole."""
+    """All are judged under timing `any`. The methods take folded visits that have every row of each of their keys."""
 
     location_devices: int = 10_000
     device_locations: int = 2_000

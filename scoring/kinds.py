@@ -17,7 +17,7 @@ class DeviceKind(IntEnum):
     """Frames and stores hold these numbers, so they never change."""
 
     UNKNOWN = 0
-    """No event of the device has said."""
+    """None of the device's events gave a kind."""
     PHONE = 1
     TABLET = 2
     COMPUTER = 3
@@ -32,7 +32,7 @@ KIND_NUMBERS = {label: number for number, label in enumerate(KIND_LABELS)}
 
 
 def usual_kinds(reports: Visits, devices: Keys) -> DeviceKinds:
-    """The kind that each device reported most often; of two such, the lower number.
+    """The kind that each device reported most often; in a tie, the lower `DeviceKind`.
 
     `reports` has one row for each device and kind, whose count says how often.
     """

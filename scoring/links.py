@@ -1,4 +1,7 @@
-"""Seeds joined to the visitors of their locations, and the pairs that come of it."""
+"""Joins seeds to the visitors of their locations, which gives the (seed, neighbour) pairs.
+
+A token is what two devices must share to be neighbours: a location, or under a timing a location in one period.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -55,7 +58,7 @@ class Links:
     visitor_count: Floats
     visitor_row: Ints
     devices: Keys
-    """What the numbers stand for. They sort as the keys do, in far fewer bits."""
+    """The key that each visitor number stands for. The numbers sort as the keys do, in far fewer bits."""
     unlinked: Visits
     """The seeds' tokens at crowded locations."""
 

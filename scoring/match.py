@@ -1,6 +1,7 @@
 """`match`: an estimate that two devices are one person's or one home's, as a logistic function of weighted signs.
 
-Each sign is symmetric, and grows with likeness. `scoring.signs` works them out, and docs/match.md defines them.
+A sign is one feature of a pair of devices. Each is symmetric, and grows with likeness. `scoring.signs` works them
+out, and docs/match.md defines them.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ SHIPPED = (0.02, 1.115, 1.177, 0.643, 0.161, 2.957, 0.47, 0.717, 4.337, 1.859, 0
 """A weight for each sign, then the intercept. `python -m benchmarks.accuracy FOLDER --refit` prints them."""
 EVEN_CHANCE = 0.5
 MOST_HOUSEMATES = 15
-"""Of a crowd that shares one address, at most so many can be a device's housemates, however alike they all look."""
+"""Of a crowd that shares one address, at most this many can be a device's housemates, however alike they all look."""
 
 
 def weights_of(model: Sequence[float]) -> Sequence[float]:

@@ -17,7 +17,7 @@ class Metric(NamedTuple):
     """What a shared location adds, from the two visit counts. None stands for 1."""
     power: int
     normaliser: Literal["none", "itself", "freq_max", "norms", "union", "model"] = "none"
-    """A "model" is no such sum: `scoring.match` gives its strength, and its terms serve only to explain a link."""
+    """With "model", `scoring.match` gives the strength, and `term` is used only to explain a link."""
 
     @property
     def needs_profiles(self) -> bool:
@@ -29,7 +29,7 @@ class Metric(NamedTuple):
         return scale if self.term is None else self.term(x, y) * scale
 
     def strengths(self, total: Callable[[Floats], Floats], x: Floats, y: Floats, weights: Floats) -> Floats:
-        """The strengths of pairs, short of what `needs_profiles`. `total` sums a column for each pair."""
+        """The strengths of pairs, which `normalised` must finish if `needs_profiles`. `total` sums a column by pair."""
         sums = total(self.contributions(x, y, weights))
         if self.normaliser == "itself":
             return ratio(sums, sums)
@@ -55,7 +55,7 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 
 def weights(devices: int, popularity: Floats) -> Floats:
-    """log10(n / n_i). `n` may trail the rows while input flows, and no weight goes negative for that."""
+    """log10(n / n_i). While input flows `n` may be out of date and below `n_i`, so weights stop at 0."""
     logs: Floats = np.log10(np.maximum(devices / popularity, 1))
     return logs
 

@@ -27,7 +27,7 @@ PAIRS_AT_ONCE = 1 << 15
 MOST_ENTRIES = 20_000_000
 """What users may ask for in all the lists of one call, at 24 bytes each."""
 _LEAST_USEFUL_FLOOR = 0.01
-"""Under a lower one, too many pairs might pass for `match` to hold them all while it reads their profiles."""
+"""The least `min_strength` at which `match` filters pairs first. Below it, too many might pass to hold in memory."""
 
 
 class TooLargeError(Exception):
@@ -72,7 +72,7 @@ class Graph(Protocol):
 
 
 class _Strengths(NamedTuple):
-    """The pairs of so many consecutive seeds, in the order that `rank` takes them."""
+    """The pairs of some consecutive seeds, in the order that `rank` takes them."""
 
     seeds: int
     seed: Ints
@@ -170,9 +170,9 @@ async def _surroundings(graph: Graph, seeds: Keys, timing: str) -> tuple[Visits,
 async def _shared(
     graph: Graph, seeds: Keys, timing: str, floor: float = 0
 ) -> tuple[Visits, Links, Iterable[tuple[int, Shared]]]:
-    """The seeds' sightings and links, and their pairs for so many seeds at a time.
+    """The seeds' sightings and links, and their pairs for some seeds at a time.
 
-    Pairs that share only crowds, and so cannot reach the floor, are left out.
+    Pairs that share only busy locations, and so cannot reach the minimum strength, are left out.
     """
     sightings, *both_sides = await _surroundings(graph, seeds, AS_STORED)
     own, visitors = (Stays.of(rows, timing) for rows in both_sides)

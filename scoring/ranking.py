@@ -35,7 +35,7 @@ class Ranking:
         return np.append(self.strength, -1)[np.where(self.sizes > 0, self.sizes.cumsum() - self.sizes, -1)]
 
     def heads(self, keep: Mask) -> "Ranking":
-        """The lists cut short, between two strengths: so a list that loses entries has none tied."""
+        """Only the first entries of each list. `keep` must not split a tie, so a shortened list has a `tied` of 0."""
         if keep.all():
             return self
         sizes = np.bincount(self.seed[keep], minlength=len(self.sizes))
@@ -75,8 +75,8 @@ def rank(seeds: int, seed: Ints, device: Column, strength: Floats, freq_min: Int
 
     tied = np.zeros(seeds, np.int64)
     if len(kept) < len(seed):
-        # A tie at the cut runs up to the next change of seed or strength.
-        changes, cut = heads(seed, ordered).nonzero()[0], found > sizes
-        ends = (starts + sizes)[cut]
-        tied[cut] = np.append(changes, len(seed))[changes.searchsorted(ends)] - ends
+        # The pairs that tie with a list's last entry run up to the next change of seed or strength.
+        changes, has_more = heads(seed, ordered).nonzero()[0], found > sizes
+        ends = (starts + sizes)[has_more]
+        tied[has_more] = np.append(changes, len(seed))[changes.searchsorted(ends)] - ends
     return Ranking(sizes, tied, device[kept], strength[kept], shared[kept], np.zeros(len(kept), np.uint8))

@@ -1,4 +1,4 @@
-"""From a seed's neighbours to the list that a campaign uses: a second hop, a floor, and no broken ties."""
+"""From a seed's neighbours to the list that a campaign uses: second hops, a minimum strength, and ties."""
 
 from dataclasses import replace
 from typing import NamedTuple, Protocol
@@ -16,9 +16,9 @@ from geosim.scoring.visits import Visits
 class Reach(NamedTuple):
     query: Query
     strict: bool = False
-    """Drop a tie that crosses the cut, rather than pick from it by key."""
+    """Leave out tied neighbours unless all of them fit in the top."""
     decay: float = 0
-    """What a second hop keeps of its weaker link. 0 stays at one hop."""
+    """A neighbour's neighbour gets this times the weaker of the two links to it. 0 means one hop only."""
     households: bool = False
     """List each seed's household in place of its neighbours. Of the rest, only the query's kinds then count."""
 
@@ -28,7 +28,7 @@ class Reach(NamedTuple):
 
     @property
     def entries(self) -> int:
-        """The most that one seed can take while it is scored, given a top."""
+        """The most entries that one seed needs in memory while it is scored, if the query has a top."""
         return self.query.top * (self.query.top + 1 if self.decay else 1)
 
 
@@ -51,8 +51,8 @@ async def lists(graph: CampaignGraph, seeds: Keys, reach: Reach) -> tuple[Rankin
 
 
 async def _households(graph: CampaignGraph, seeds: Keys, kinds: tuple[int, ...]) -> Ranking:
-    """Each seed's fellows in order of key, with a strength of 1."""
-    seed, device = (await Members.of(graph, seeds)).fellows(seeds)
+    """The other members of each seed's household, in order of key, with a strength of 1."""
+    seed, device = (await Members.of(graph, seeds)).housemates(seeds)
     kind = await graph.kinds(device)
     listed = (device != seeds[seed]) & (np.isin(kind, kinds) if kinds else True)
     sizes, count = np.bincount(seed[listed], minlength=len(seeds)), int(listed.sum())
@@ -91,7 +91,7 @@ async def _two_hops(graph: Graph, seeds: Keys, reach: Reach) -> tuple[Ranking, V
     kind = np.concatenate([direct.kind, onward.kind[second]])
     best = rank(len(seeds), seed[pair], pair, strength, precedence, shared, reach.query.top)
     both = replace(best, device=device[best.device], kind=kind[best.device])
-    # A tie among direct neighbours still crosses the cut, unless paths have pushed all of it out.
+    # Direct neighbours that tied for the last place still do, unless second hops have raised the weakest strength.
     still = _weakest(both) == _weakest(direct)
     return replace(both, tied=np.maximum(both.tied, direct.tied * still)), profiles
 

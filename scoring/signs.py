@@ -1,7 +1,7 @@
 """The signs that `match` weighs, from what two devices share and from their whole profiles.
 
-What a pair shares is known from the visitors of the seed's locations alone. That bounds its strength, so a query with a
-floor need not read the profiles of the crowds at gateways and hotspots.
+What a pair shares is known from the visitors of the seed's locations alone, and gives an upper bound on its strength.
+So a query with a minimum strength need not read the profiles of the crowds at gateways and hotspots.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from geosim.scoring.visits import Visits
 
 _WEEK = 7 * SLOTS_A_DAY
 _NO_RIVAL = 0.1
-"""As much of a claim as one location with three other devices."""
+"""The scale of `Totals.claims` in the sign `rivals`: about what one location with three other devices adds."""
 _FEW_HOURS = 2.0
 """Shrinks the daily rhythm of a device with few visits towards none."""
 
@@ -30,7 +30,7 @@ class Totals(NamedTuple):
     in_company: Floats
     returns: Floats
     claims: Floats
-    """How strongly the other visitors could be its owner's."""
+    """The sum of squared `exclusiveness`: high if the device shares private locations with a few others."""
 
     @staticmethod
     def of(device: Ints, visits: Floats, popularity: Floats, devices: int) -> "Totals":
@@ -182,6 +182,6 @@ def _numbers(keys: Keys, devices: Keys) -> Ints:
 
 
 def exclusiveness(popularity: Floats) -> Floats:
-    """One other visitor's part of all the others at a location; 0 where a device is alone."""
+    """1 / (the number of other visitors of a location), or 0 where a device is alone."""
     part: Floats = (popularity > 1) / np.maximum(popularity - 1, 1)
     return part

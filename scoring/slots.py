@@ -1,4 +1,4 @@
-"""Time as the network sees it: two-hour UTC slots, and the five timings that derive from them."""
+"""Time as the network sees it: two-hour UTC slots, and the timings that derive from them."""
 
 from typing import NamedTuple
 

@@ -15,9 +15,9 @@ _ALWAYS = Span()
 
 @dataclass(frozen=True, slots=True)
 class Visits:
-    """Counts per (key, other, slot). A profile has device keys and location others; visitors the reverse.
+    """Counts per (key, other, slot). In profiles `key` is a device and `other` a location; in visitors, the reverse.
 
-    Folded visits are sorted by those three columns and hold each triple once.
+    Visits are "folded" when they are sorted by those three columns and hold each triple once, with its counts summed.
     """
 
     key: Keys
@@ -66,7 +66,7 @@ class Visits:
     def folded(self) -> "Visits":
         if len(self) < _FEW:
             return self[order(self.key, self.other, self.slot)]._summed()
-        # Keys are hashes, so their leading bits settle nearly all of the order, in one sort.
+        # Keys are hashes, so their leading bits decide nearly all of the order, in one sort.
         by_prefix, prefix = rough_order(self.key, self.other, self.slot)
         rows = self[by_prefix]
         key, other, slot = rows.key, rows.other, rows.slot

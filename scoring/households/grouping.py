@@ -22,7 +22,7 @@ class Groups(NamedTuple):
     device: Keys
     """Sorted and distinct."""
     group: Column
-    """The place of each device's first fellow member, which may be itself."""
+    """For each device, the index of its household's first member, which may be itself."""
     first_seen: Column
     """Each device's first slot."""
 
@@ -47,7 +47,7 @@ def group_visits(profiles: Visits, limits: Limits = _DEFAULT_LIMITS) -> Groups:
 
 
 def linked_sets(count: int, links: Iterable[Links]) -> Column:
-    """For each of so many devices, the first that links lead to. It is union-find, a batch of links at a time."""
+    """For each of `count` devices, the first device of its linked set. It is union-find, a batch of links at a time."""
     parent = np.arange(count, dtype=np.int32)
     for one, other, _ in links:
         while len(one):
@@ -59,7 +59,7 @@ def linked_sets(count: int, links: Iterable[Links]) -> Column:
 
 
 def _roots(parent: Column, devices: Column) -> Column:
-    """It halves each path that it follows."""
+    """The root of each device's set, with path halving."""
     while not np.array_equal(above := parent[parent[devices]], devices):
         parent[devices] = above
         devices = above

@@ -17,7 +17,7 @@ def neighbourhoods(seeds: Keys, lists: Ranking, visits: Ints, members: Members) 
     listed = number[len(seeds) :].astype(np.uint64)
     design = claimed(seed_households, unit[lists.seed], listed, lists.strength)
     design = _without_repeats(design)
-    row, device = members.fellows(firsts[design.device])
+    row, device = members.housemates(firsts[design.device])
     by_device = Design(0, design.seeds, design.seed[row], device, design.home[row], design.device[row])
     return by_device, np.bincount(unit, visits).astype(np.int64)
 
@@ -34,11 +34,11 @@ def household_events(design: Design, events: Events) -> Events:
     return Events(design.household[by_device[at]], events.second[found])
 
 
-def follow_a_fellows_exposure(members: Members, exposures: Events, conversions: Events, window: int) -> Mask:
+def follow_household_exposure(members: Members, exposures: Events, conversions: Events, window: int) -> Mask:
     """Whether any member of each conversion's household was exposed in the window before it."""
-    conversion, fellow = members.fellows(conversions.device)
+    conversion, member = members.housemates(conversions.device)
     followed = np.zeros(len(conversions.device), np.bool_)
-    followed[conversion[exposures.precede(fellow, conversions.second[conversion], window)]] = True
+    followed[conversion[exposures.precede(member, conversions.second[conversion], window)]] = True
     return followed
 
 

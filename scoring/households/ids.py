@@ -30,7 +30,7 @@ class Households(NamedTuple):
         return Households._make(column[rows] for column in self)
 
     def of(self, devices: Keys) -> "Households":
-        """The rows of those that it has, in their order."""
+        """The rows of those devices that are in the table, in the devices' order."""
         return self.take(find(devices, self.device)[1])
 
 
@@ -44,7 +44,7 @@ class Moves(NamedTuple):
     """True where the old id has ended, and false where it goes on with other devices."""
 
     def of(self, devices: Keys) -> "Moves":
-        """Those of some sorted devices."""
+        """The moves of some sorted devices."""
         return Moves._make(column[among(self.device, devices)] for column in self)
 
     def between_households(self) -> list[tuple[int, int, bool]]:
@@ -55,7 +55,7 @@ class Moves(NamedTuple):
 def carry_ids(found: Groups, known: Households, cipher: Cipher, now_ms: int) -> tuple[Households, Moves]:
     """Gives groups their ids, and leaves kinds unknown.
 
-    Whoever holds one of the members' known ids must be among the groups, or have left the window.
+    Every device that shares a known id with a member must be in `found` too, unless it has left the window.
     """
     is_known, rows = find(found.device, known.device)
     held, holder_group = known.take(rows), found.group[is_known]
@@ -91,7 +91,7 @@ def _heirs(held: Households, group: Ints) -> tuple[Ints, Keys, Ints]:
 
 
 def _new_ids(found: Groups, former: Keys, is_new: Mask, cipher: Cipher) -> Keys:
-    """Workers that find the same new group give it the same id. Members that come back later make another."""
+    """Workers that find the same new group give it the same id. If they regroup later, they get another."""
     members, history = np.zeros((2, len(former)), np.uint64)
     np.add.at(members, found.group, found.device)
     np.add.at(history, found.group, former + found.first_seen.astype(np.uint64))

@@ -15,10 +15,10 @@ from geosim.scoring.slots import SLOTS_A_DAY
 
 LEAST_STRENGTH = 0.25
 SURE_STRENGTH = 0.28
-"""Besides its host, a device links to all who reach this, once its strengths are cut for being seen little.
+"""Besides its host, a device links to all who reach this strength, after a discount for devices that were seen little.
 That joins the devices on a home's IPv4 address to those on its IPv6 prefix."""
 DOUBTED_SLOTS, DOUBTED_LIFETIME = 6, 2 * SLOTS_A_DAY
-"""With so many slots, or so long a life, a strength is cut to half for that test."""
+"""That discount halves the strength of a device with this many slots, or with a life this long."""
 SHARE_POWER = 0.75
 STAYS_AT_ONCE = 1 << 13
 
@@ -26,13 +26,13 @@ STAYS_AT_ONCE = 1 << 13
 class Links(NamedTuple):
     device: Column
     host: Column
-    """Places among the keys of a `Stays`."""
+    """Both are indices into the keys of a `Stays`."""
     strength: Floats
     """From 0 to 1: about the share of the device's time at home in which the host lived there too."""
 
 
 def find_links(stays: Stays) -> Iterator[Links]:
-    """The links of some devices after another. The keys must be sorted, as they settle ties."""
+    """Every device's links, some devices at a time. The keys must be sorted, as their order breaks ties."""
     owner, location = stays.owners(), stays.stays["location"]
     by_location = _order_in_place(location)
     visitors = np.bincount(location).astype(np.int32)

@@ -41,7 +41,7 @@ def activity(rows: Visits) -> Ints:
 
 
 def home_locations(visitors: Visits, most_visitors: int = MOST_VISITORS) -> HomeLocations:
-    """The locations that may be homes. Takes folded visitors that hold each of their locations whole."""
+    """The locations that may be homes. Takes folded visitors that have every row of each location."""
     visitor_starts, _ = groups(visitors.key, visitors.other)
     first_visitor, devices = groups(visitors.key[visitor_starts])
     starts = visitor_starts[first_visitor]
@@ -78,6 +78,6 @@ def _weight_of_hours(slots: Column, rows: Ints, crowd: Floats, lifetime: Column)
 
 
 def _has_pause(used: Mask, slots: int) -> Mask:
-    """Whether each row, read as a circle, has so many unused slots in a row."""
+    """Whether each row, read as a circle, has `slots` unused slots in a row."""
     used_so_far = np.hstack([used, used[:, :slots]]).cumsum(axis=1, dtype=np.uint8)
     return np.asarray((used_so_far[:, slots:] == used_so_far[:, :-slots]).any(axis=1))

@@ -18,7 +18,7 @@ class Members(NamedTuple):
 
     @staticmethod
     async def of(graph: HomeGraph, devices: Keys) -> "Members":
-        """Sorted, distinct devices with all their fellows. One that is not in the window is alone."""
+        """Sorted, distinct devices with everyone in their households. One that is not in the window is alone."""
         found, firsts, rest = [], [], devices
         while len(rest):
             groups = await Explorer(graph).groups(rest[:DEVICES_AT_ONCE])
@@ -34,8 +34,8 @@ class Members(NamedTuple):
     def first_of(self, devices: Keys) -> Keys:
         return self.first[self.device.searchsorted(devices)]
 
-    def fellows(self, devices: Keys) -> tuple[Ints, Keys]:
-        """A row for each member of each device's household, itself included: the device's place, and the member."""
+    def housemates(self, devices: Keys) -> tuple[Ints, Keys]:
+        """A row for each member of each device's household, itself included: the device's index, and the member."""
         by_household = order(self.first)
         households, wanted = self.first[by_household], self.first_of(devices)
         starts = households.searchsorted(wanted)

@@ -54,7 +54,7 @@ class Explorer:
         self._graph = graph
         self._devices_read = self._locations_read = NO_KEYS
         self._surrounded = NO_KEYS
-        """The devices for which everyone who shares a stay's location has been read, so that their links are sure."""
+        """The devices whose links are final, as every visitor of each of their locations has been read."""
         self._visitors = NO_VISITS
         self._homes = HomeLocations()
         self._stays = Stays.join([])

@@ -11,9 +11,9 @@ from geosim.scoring.slots import SLOTS_A_DAY
 from geosim.scoring.visits import Visits
 
 MARGIN_SLOTS = 8
-"""A device is taken to be at a location for so long before and after it is seen there."""
+"""A device is taken to be at a location for this many slots before and after it is seen there."""
 DOUBT = 0.5
-"""Each device is given so many slots at no location, so that a glimpse at a doubtful location links nobody."""
+"""Added to each device's total slots, so that one sighting at a location of low weight is too small a share to link."""
 LEAST_PRESENCE = 0.1
 MOST_HOMES, MOST_LOCATIONS = 64, 500
 """A device that was at more of either, as a bot on residential proxies is, has no stays."""
@@ -33,11 +33,11 @@ class Stays(NamedTuple):
     devices: Column
     """A `DEVICE` for each key."""
     stays: Column
-    """`STAY`s in the order of the devices and then of their locations, which are places in a `HomeLocations`."""
+    """`STAY`s in the order of the devices and then of their locations, which are indices into a `HomeLocations`."""
 
     @staticmethod
     def join(parts: Iterable["Stays"]) -> "Stays":
-        """Growing buffers spare it from holding the parts and the whole at once."""
+        """It appends to growing buffers, so that the parts and the whole are never in memory at once."""
         buffers = bytearray(), bytearray(), bytearray()
         for part in parts:
             for buffer, column in zip(buffers, part, strict=True):
@@ -46,7 +46,7 @@ class Stays(NamedTuple):
         return Stays(np.frombuffer(keys, np.uint64), np.frombuffer(devices, DEVICE), np.frombuffer(stays, STAY))
 
     def owners(self) -> Column:
-        """The place of each stay's device."""
+        """The index of each stay's device."""
         return np.arange(len(self.keys), dtype=np.int32).repeat(self.devices["stays"])
 
     def take(self, places: Ints) -> "Stays":
@@ -56,7 +56,7 @@ class Stays(NamedTuple):
 
 
 def find_stays(profiles: Visits, homes: HomeLocations, over_limit: Keys) -> Stays:
-    """Every device of folded profiles that hold each of their devices whole, with or without stays."""
+    """Takes folded profiles that have every row of each device. Devices with no stay are in the result too."""
     starts, rows = groups(profiles.key, profiles.other)
     first_location, locations = groups(profiles.key[starts])
     keys = profiles.key[starts[first_location]]
@@ -88,7 +88,7 @@ def find_stays(profiles: Visits, homes: HomeLocations, over_limit: Keys) -> Stay
 
 
 def _places(locations: Keys, homes: Keys) -> Ints:
-    """Each location's place among the homes, or -1. Looking them up in order keeps to the processor's cache."""
+    """Each location's index among the homes, or -1. Looking them up in order keeps to the processor's cache."""
     ordered, rank = ranks(locations)
     found, at = find(ordered, homes)
     places = np.full(len(ordered), -1)

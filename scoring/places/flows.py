@@ -19,7 +19,7 @@ class Flows(NamedTuple):
 
 
 def origin_flows(visits: Visits, min_visits: int) -> Flows:
-    """From folded (device, city) rows that hold each device whole. One with under `min_visits` is left out.
+    """From folded (device, city) rows that have every row of each device. One with under `min_visits` is left out.
 
     A device's origin is the city with most of its visits, the lowest id among equals.
     """

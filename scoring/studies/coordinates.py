@@ -7,7 +7,7 @@ from geosim.scoring.visits import Visits
 
 QUALITIES = ("unreadable", "zero", "equal", "swapped", "out_of_range", "from_ip", "coarse", "piled", "plausible")
 PILE = 100
-"""So many devices on exactly one point mark it as the centre of an area, or a default."""
+"""This many devices on exactly one point mark it as the centre of an area, or a default."""
 FEWEST_IN_A_CELL = 5
 _MOST_CELLS = 4_000
 _STEPS = 1_000_000

@@ -16,7 +16,7 @@ THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.9
 UNTAUGHT_BY_SPLITS = ("together", "company", "never_met", "sizes")
 """The halves of one device are of one kind, alike in size, and together always or never, so these need real twins."""
 _CLOSEST = 15
-"""So many of an ego's strangers are all kept. The k-th closest beyond them is kept with chance _CLOSEST / k."""
+"""This many of an ego's closest strangers are all kept. Beyond them, the k-th is kept with chance _CLOSEST / k."""
 _PRIOR = 0.5
 """How hard weights are pulled to where they start. It matters only with few egos."""
 

@@ -27,7 +27,7 @@ class Publisher(NamedTuple):
 async def visit_rates(graph: MemoryGraph, publishers: Sequence[Publisher], query: Query) -> Floats:
     """The share of its egos' neighbours that visit each publisher, as (DEPTHS, publishers). 0/0 is 0.
 
-    Neighbours are pooled over the egos, and those tied at a cut count by their chance to make it.
+    Neighbours are pooled over the egos, and those that tie for the last places count by their chance of one.
     """
     egos = distinct(np.concatenate([publisher.egos for publisher in publishers]))
     met, visiting = np.zeros((2, len(DEPTHS), len(publishers)))

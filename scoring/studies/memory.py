@@ -43,7 +43,7 @@ class MemoryGraph:
         return usual_kinds(rows_of(self.kind_reports, distinct(devices)), devices)
 
     def work(self, seeds: Keys) -> Ints:
-        """At least as many as each seed has neighbours, under any timing, and 0 if it has none under `any`."""
+        """An upper bound on each seed's number of neighbours under every timing; 0 if it has none under `any`."""
         own, sizes = rows_of(self._table("profiles", "any"), seeds), self._table("popularity", "any")
         own = own.where(~among(own.other, self.crowded) & ~among(own.key, self.over_limit))
         others = sizes.count[sizes.key.searchsorted(own.other)] - 1

@@ -10,7 +10,7 @@ class Neighbour(Struct, gc=False):
     strength: float
     shared: int
     kind: KindLabel | None = None
-    """None if no event of the device in the window has said."""
+    """None if none of the device's events in the window gave a kind."""
 
 
 class Neighbours(Struct, gc=False):

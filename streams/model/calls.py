@@ -18,9 +18,9 @@ class Call(Struct, forbid_unknown_fields=True):
     """The type of the answer."""
     media: ClassVar[str] = "application/json"
     aggregate: ClassVar[bool] = False
-    """It changes nothing, and its answer tells of no device."""
+    """It changes nothing, and its answer has only totals, with nothing about any one device."""
     read_only: ClassVar[bool] = False
-    """It changes nothing, though its answer may tell of devices."""
+    """It changes nothing, though its answer may be about single devices."""
 
     @classmethod
     def takes_lists(cls) -> bool:
@@ -42,7 +42,7 @@ class Call(Struct, forbid_unknown_fields=True):
     @property
     def is_open(self) -> bool:
         """Whether the read-only token may ask. Every other call needs the admin token, and is audited."""
-        # What a targeted id adds to the reach tells whether it is a member.
+        # With one targeted id, the added reach would reveal whether that id is a member.
         return self.aggregate and not getattr(self, "targeted", None)
 
 
@@ -144,7 +144,7 @@ class Explain(Call):
 
 
 class UseModel(Call):
-    """No weights go back to the shipped ones."""
+    """Sets the weights of `match`. An empty list restores the shipped ones."""
 
     path = "/api/model"
     answer = list[float]
@@ -356,7 +356,7 @@ class GetErasures(Call):
 
 
 class GetErasurePage(Call):
-    """The same a page at a time, for more than about 200,000 keys."""
+    """The erasures a page at a time, for more than about 200,000 keys."""
 
     path = "/api/erasures/page"
     answer = answers.ErasureList

@@ -8,7 +8,7 @@ from geosim.scoring.kinds import KindLabel
 from geosim.streams.model.plan import Plan
 
 LINES_SHOWN = 20
-"""Of a list's invalid lines, a receipt names so many."""
+"""How many of a list's invalid lines a receipt names."""
 
 
 class Holdout(Struct, frozen=True):
@@ -17,7 +17,7 @@ class Holdout(Struct, frozen=True):
     treated_devices: int
     control_devices: int
     shared_devices: int
-    """In the lists of several seeds. Each goes with its strongest seed alone."""
+    """Devices in the lists of several seeds. Each is assigned only to the seed with the strongest link to it."""
     crossing_devices: int
     """Those of them that are in the lists of both a treated and a control seed."""
     by_household: bool = False
@@ -51,7 +51,7 @@ class CampaignReport(CampaignSummary):
     preview: list[Threshold]
     """Up to 24 of the steps."""
     steps: list[Threshold]
-    """Each size holds for every minimum above the step before, up to its own."""
+    """The audience's size at each strength. Any minimum between two steps gives the size of the higher one."""
     strengths: int
     """How many steps there are in all. Past 5,000, `steps` has those at quantiles."""
     members_at_any_strength: int
@@ -83,7 +83,7 @@ class Effect(Struct):
 
 
 class SeedReceipt(Struct):
-    """`read` to `linked` are of the ids in the call, or with none, of all the campaign's seeds."""
+    """The fields from `read` to `linked` count the call's ids, or all the campaign's seeds if the call has none."""
 
     campaign: str
     read: int
@@ -99,7 +99,7 @@ class SeedReceipt(Struct):
     excluded: int
     created: bool
     version: int
-    """The campaign's as it stands, so after a dry run the one that the effect holds for."""
+    """The campaign's current version. After a dry run, give it as `if_version` to get the previewed change."""
     notes: list[str]
     effect: Effect | None
     """Only a dry run has one."""

@@ -19,7 +19,7 @@ from geosim.streams.model.sightings import Verdict
 Version = tuple[int, int]
 """A request's time in milliseconds, then its offset in the seeds topic."""
 KEYS_AN_ENTRY = 40_000
-"""So many keys, with the rest of their blocks, fit one Kafka message as base64."""
+"""This many keys fit one Kafka message as base64, even with an erasure's `tails`."""
 
 
 class _Entry(msgspec.Struct, frozen=True, kw_only=True, gc=False, tag_field="kind", tag=str.lower):
@@ -39,7 +39,7 @@ class Setup(_Entry, frozen=True):
 
 class Model(_Entry, frozen=True):
     weights: tuple[float, ...]
-    """Of the `match` metric, in place of the shipped ones."""
+    """The weights of the `match` metric, in place of the shipped ones."""
 
     @property
     def subject(self) -> str:
@@ -111,7 +111,7 @@ class KeyBatch(_Entry, frozen=True):
 
     @property
     def subject(self) -> str:
-        return f"keys/{self.name}/{self.version[0]}.{self.version[1]}.{self.present:d}.{_digest(self.keys)}"
+        return f"keys/{self.name}/{self.version[0]}.{self.version[1]}.{self.present:d}.{_content_hash(self.keys)}"
 
     @property
     def devices(self) -> Keys:
@@ -135,11 +135,11 @@ class ErasureBatch(_Entry, frozen=True, kw_only=True):
     slot: int
     keys: bytes
     tails: bytes = b""
-    """For each forgotten key, the other half of the AES block that it was cut from, which a new secret needs."""
+    """A key is half of an AES block. These are the other halves, needed to carry erasures over to a new secret."""
 
     @property
     def subject(self) -> str:
-        return f"erased/{self.slot}/{_digest(self.keys)}"
+        return f"erased/{self.slot}/{_content_hash(self.keys)}"
 
     def __len__(self) -> int:
         return len(self.keys) // 8
@@ -163,7 +163,7 @@ class ErasureBatch(_Entry, frozen=True, kw_only=True):
 
     @staticmethod
     def packed(batches: Sequence["ErasureBatch"]) -> list["ErasureBatch"]:
-        """Batches of one slot as few as can be, with each key once."""
+        """Packs batches of one slot into as few as possible, with each key once."""
         devices, first = np.unique(np.frombuffer(b"".join(one.keys for one in batches), "<u8"), return_index=True)
         tails = np.frombuffer(b"".join(one.tails for one in batches), "<u8")
         return ErasureBatch._split(batches[0].slot, devices, tails[first] if len(tails) else tails)
@@ -207,7 +207,7 @@ class Snapshot(_Entry, frozen=True):
     epoch: int
     taken_at: int
     topic_id: str
-    """Of the snapshots topic."""
+    """The id of the snapshots topic."""
     parts: tuple[SnapshotPart, ...]
 
     @property
@@ -292,5 +292,5 @@ def excluded_list(campaign: str) -> str:
     return f"excluded/{campaign}"
 
 
-def _digest(keys: bytes) -> str:
+def _content_hash(keys: bytes) -> str:
     return mmh3.mmh3_x64_128_digest(keys).hex()

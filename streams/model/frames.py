@@ -19,7 +19,7 @@ NO_EPOCH = -1
 _NO_ROW = 255
 
 Position = tuple[int, int]
-"""A place in a source as one shard sees it: an offset, and how many rows of that offset lie before."""
+"""A place in a source for one shard: an offset, and how many of the shard's rows from that offset come before it."""
 
 
 class Kind(IntEnum):
@@ -30,7 +30,7 @@ class Kind(IntEnum):
     VISITOR = 1
     """A location and a device."""
     DROP = 2
-    """A number that only spreads the row, and a verdict."""
+    """A number that only spreads such rows over the shards, and a verdict."""
     REFUSAL = 3
     """A device that opted out, and that verdict. Its shard keeps the last of these for the window."""
     PUBLISHER = 4
@@ -56,7 +56,7 @@ class Frame(msgspec.Struct, frozen=True):
     start: Position
     end: Position
     arrived: int
-    """The slot of the wall's clock."""
+    """The slot in which the wall read these events, by its clock."""
     oldest: int
     """The window's first slot at that time. Older rows are late, on every replay."""
     exchanges: list[str]
@@ -156,7 +156,7 @@ def finishing(sources: tuple[str, ...], arrived: int) -> Frame:
 
 
 def _rows(sightings: Sightings) -> tuple[Column, Column, Column]:
-    """Kinds, keys and others, with an event's rows side by side: so any shard's are in order of offset."""
+    """The columns kind, key and other. An event's rows are adjacent, so each shard's rows are in order of offset."""
     accepted, device, location = sightings.verdict == Verdict.ACCEPT, sightings.device, sightings.location
     spread = sightings.offset.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     lanes = [

@@ -1,4 +1,4 @@
-"""What geosim tells of households, in answers and in topics."""
+"""What geosim says about households, in answers and in topics."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -73,7 +73,7 @@ class HomeLocation(Struct):
     weight: float
     """From 0 to 1: how much it looks like a home."""
     share: float
-    """Of the device's weighted slots."""
+    """The location's share of the device's slots, each weighted as its location is."""
     first: int | None
     last: int | None
     """The starts of the device's first and last slots there, in epoch milliseconds, or None if undated."""
@@ -95,4 +95,4 @@ class HouseholdExplanation(Struct):
     locations: list[HomeLocation]
     """Those of the device's locations that count."""
     links: list[HouseholdLink]
-    """All that hold the household together."""
+    """Every link between the household's members."""

@@ -10,13 +10,13 @@ class LoadedFile(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A hash of its decompressed bytes, and of any columns that its folders hold."""
     size: int = 0
     opening: str = ""
-    """With the size, this finds the file again once it has grown. A data frame has neither."""
+    """A short hash of its first bytes. With the size, it finds the file once it has grown. A data frame has neither."""
     attempt: int = 0
     """Goes up when a load that accepted nothing is repeated with other options."""
     start: int = 0
     """The lines before this one came with an earlier, shorter state of the file."""
     end: int | None = None
-    """The line to go on from if it grows. None until all of it is stored."""
+    """The line to resume from if it grows. None until all of it is stored."""
     counts: list[int] = []
     """Its events by verdict, less the zeros at the end."""
     unfinished: tuple[str, Verdict] | None = None

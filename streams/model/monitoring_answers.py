@@ -10,7 +10,7 @@ from geosim.streams.runtime.stalls import Cause
 Stage = Literal["wall", "aggregation", "scoring"]
 NO_KAFKA = "Kafka does not answer."
 RECENT = 50
-"""How many updates the live tail has."""
+"""How many of the latest updates the dashboard can show."""
 
 
 class ShardVitals(Struct):

@@ -47,7 +47,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def default_min_strength(self) -> float:
-        """`match` leaves out links that are no better than chance, and lets a second hop decay below that."""
+        """0.5 for `match`, or with two hops 0.5 times the decay, so that second hops can pass. 0 for other metrics."""
         return EVEN_CHANCE * (self.decay if self.hops == 2 else 1) if self.metric == "match" else 0.0
 
     def has_expired(self, now_ms: int) -> bool:

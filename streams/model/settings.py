@@ -31,7 +31,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     inputs: dict[str, str] | None = None
     """A cluster's input topics, each with its exchange or ""."""
     households: bool = False
-    """Whether a cluster's workers keep them."""
+    """Whether a cluster's workers keep households."""
 
     def span(self, last_ms: int) -> Span:
         """The window that ends at a time."""
@@ -65,7 +65,7 @@ def option_name(setting: str) -> str:
 
 
 def wall_summary(wall: WallSettings) -> dict[str, Any]:
-    """The wall's settings, with each list cut to a digest too short to confirm a guessed place."""
+    """The wall's settings, with each list replaced by a hash that is too short to confirm a guessed place."""
     summary: dict[str, Any] = msgspec.structs.asdict(wall)
     for name in RESTRICTIONS:
         entries = sorted(summary[name])

@@ -1,1 +1,1 @@
-"""What is kept current from the store and published: neighbour lists and audiences."""
+"""What is kept current from the store and published: neighbour lists, audiences and households."""

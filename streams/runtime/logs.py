@@ -38,7 +38,7 @@ def log_to_stderr(form: str = "text") -> None:
     handler.setFormatter(_JsonFormatter() if form == "json" else _Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     log.setLevel(logging.INFO)
-    # These repeat an outage many times a second, which geosim logs once, or log whole task reprs.
+    # These loggers repeat an outage many times a second, which geosim logs once, or print whole task reprs.
     # Faust's services log under the module that subclasses them, hence the last name.
     for name in ("aiokafka", "asyncio", "faust", "mode", "geosim.streams"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -10,7 +10,7 @@ FILES_A_SHARD = 8
 OTHER_FILES = 128
 
 _WANTED = (10_240, 1 << 20)
-"""macOS gives no hard limit, but may refuse more than the first."""
+"""The limits to ask for. macOS reports no hard limit, but may refuse more than the first."""
 
 
 def raise_limit() -> None:
@@ -21,8 +21,8 @@ def raise_limit() -> None:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
-def require_room(shards: int) -> None:
-    """Past the limit any socket or file would fail, each with an error that hides the cause."""
+def require_enough_for(shards: int) -> None:
+    """Refuses more shards than the limit allows. Past it, any socket or file would fail with a misleading error."""
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= limit < (needed := OTHER_FILES + FILES_A_SHARD * shards):
         raise GeosimError(

@@ -7,8 +7,8 @@ from geosim.streams.runtime.logs import log
 
 Cause = Literal["kafka", "scoring"]
 
-PATIENCE_SECONDS = 10.0
-"""Leader changes and rebalances take less, and are no news."""
+STALL_SECONDS = 10.0
+"""A longer wait is a stall. Ordinary leader changes and rebalances take less."""
 
 _OVER = {"kafka": "Nothing waits for Kafka any more.", "scoring": "Scoring goes on."}
 _lasting: dict["Stall", str] = {}
@@ -35,7 +35,7 @@ class Stall:
         """A wait that has begun already keeps its age, and takes the new reason."""
         self._reason = reason
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, self._report)
+            self._timer = asyncio.get_running_loop().call_later(STALL_SECONDS, self._report)
         elif self in _lasting:
             _lasting[self] = reason
 
@@ -48,7 +48,7 @@ class Stall:
 
     def _report(self) -> None:
         if self._reason not in lasting(self.cause):
-            log.warning("Stalled for %d seconds. %s", PATIENCE_SECONDS, self._reason)
+            log.warning("Stalled for %d seconds. %s", STALL_SECONDS, self._reason)
         _lasting[self] = self._reason
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""Background tasks that end with their block, and whose first failure is the block's."""
+"""Background tasks that end with their block, which raises the first failure of any of them."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -55,7 +55,7 @@ async def together() -> AsyncIterator[Tasks]:
 async def yield_to_loop() -> None:
     """Lets other work go on between the steps of a long job. It needs no event loop.
 
-    A fetch takes dozens of turns of the loop to come in and go through, and they cost little when idle.
+    It yields many times, since a fetch needs dozens of turns of the loop, and an idle turn costs little.
     """
     for _ in range(30):
         await asyncio.sleep(0)

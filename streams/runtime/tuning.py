@@ -12,7 +12,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def tune_process() -> None:
     open_files.raise_limit()
     # A batch is tens of thousands of objects that die together, by reference count. Looking for cycles
-    # among them took a fifth of a worker's time.
+    # among them would take a fifth of a worker's time.
     gc.freeze()
     gc.set_threshold(200_000)
     # glibc would hand each freed fetch back to the kernel, and fault the next one in page by page.

@@ -65,8 +65,8 @@ async def explain(node: Node, devices: Sequence[int]) -> HouseholdExplanation:
         reason = "It is alone: no other device lives at its locations for enough of its time."
     else:
         reason = "It is alone: it roams, or was seen only at crowded locations or briefly at ones of its own."
-    fellows = key_texts(around.groups.device)
-    return HouseholdExplanation(member.device, member.household, reason, fellows, locations, links)
+    housemates = key_texts(around.groups.device)
+    return HouseholdExplanation(member.device, member.household, reason, housemates, locations, links)
 
 
 def _locations(around: Neighbourhood, place: int) -> list[HomeLocation]:

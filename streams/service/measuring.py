@@ -96,7 +96,7 @@ async def _attributed(
     direct, in_household = total - len(rest.device), 0
     if call.by_household or len(design.household):
         members = await Members.of(await node.graph(), distinct(rest.device))
-        followed = by_households.follow_a_fellows_exposure(members, exposures, rest, window)
+        followed = by_households.follow_household_exposure(members, exposures, rest, window)
         in_household, rest = int(followed.sum()), rest.where(~followed)
     if len(design.household):
         exposures, rest = (by_households.household_events(design, one) for one in (exposures, rest))

@@ -1,4 +1,4 @@
-"""The recount. Appending cannot tell whether a key is new, so totals and guards come from a scan."""
+"""The recount. A shard appends rows without looking up their keys, so its totals and guards come from a scan."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -24,6 +24,8 @@ class Stamp(NamedTuple):
 
 
 class Census(msgspec.Struct, frozen=True):
+    """What the last recount of a shard found."""
+
     stamp: Stamp | None = None
     devices: int = 0
     locations: int = 0
@@ -36,7 +38,7 @@ class Census(msgspec.Struct, frozen=True):
 
 
 async def recount(stamp: Stamp, profiles: Iterable[list[Visits]], visitors: Iterable[list[Visits]]) -> Census:
-    """Counts two scans of the visible rows, and lets other tasks run between their ranges."""
+    """Counts two scans of the visible rows, and lets other tasks run after each range of keys."""
     edges = visits = 0
     devices, locations = Degrees(), Degrees()
     crowded, over_limit = [NO_KEYS], [NO_KEYS]

@@ -1,7 +1,8 @@
 """The control log: settings, campaigns, keyed seeds, erasures and loaded files. Everyone reads all of it.
 
-For each subject the highest version wins, and of equal versions the first. A removal is an entry
-like any other, so a replayed addition cannot undo it. Only entries that no longer count are deleted.
+Each entry is about one subject, such as a campaign's settings. For each subject the entry with the highest version
+wins, and of equal versions the first. A removal is an entry like any other, so a replayed addition cannot undo it.
+Only entries that no longer count are deleted.
 """
 
 import zlib
@@ -76,12 +77,12 @@ class Control:
         self._entries: dict[str, Entry] = {}
         self._record_keys: dict[str, bytes] = {}
         self._superseded: set[bytes] = set()
-        """The records that have lost to others, and are still in the log."""
+        """The keys of records that are still in the log, although another entry for their subject has won."""
         self._campaigns: set[str] = set()
         self._format_1_seeds: Counter[str] = Counter()
         """How many of each campaign's active seeds were stored in format 1."""
         self._lists: dict[str, KeyList] = {}
-        self._lists_with_void_entries: set[str] = set()
+        self._lists_with_obsolete_entries: set[str] = set()
         self._seeds: dict[str, Keys] = {}
         self._withheld: dict[str, Keys] = {}
         self.erasure_log = ErasureLog()
@@ -98,17 +99,17 @@ class Control:
             if entry.slot == LAST_SLOT:
                 self._seeds.clear()
                 self.revision += 1
-        elif self._is_news(entry):
+        elif self._is_newer(entry):
             self._add(key, entry)
         elif key != self._record_keys[entry.subject]:
             self._superseded.add(key)
 
     def messages(self, entries: Iterable[Entry]) -> list[Message]:
-        """What to write to the log for these entries: those that are news, then what they supersede."""
+        """What to write to the log for these entries: the newer ones, then deletions of what they supersede."""
         news: dict[str, Entry] = {}
         for entry in entries:
             rival = news.get(subject := entry.subject)
-            if self._is_news(entry) and (rival is None or entry.version > rival.version):
+            if self._is_newer(entry) and (rival is None or entry.version > rival.version):
                 news[subject] = entry
         seeded = {entry.campaign for entry in news.values() if isinstance(entry, Seed)}
         news = {entry.subject: entry for entry in self._format_1_plans(seeded)} | news
@@ -119,21 +120,21 @@ class Control:
         """What to write to keep the log small. Retractions from before `first_slot` go."""
         packed: list[Message] = []
         deleted = {*self._superseded, *self.erasure_log.expired(first_slot)}
-        deleted.update(self._record_keys[subject] for subject in self.loads.void(first_slot))
+        deleted.update(self._record_keys[subject] for subject in self.loads.obsolete(first_slot))
         for batches, replaced in self.erasure_log.packs(first_slot):
             packed += map(_message, batches)
             deleted.update(replaced)
-        for name in list(self._lists_with_void_entries):
-            void = self._lists[name].void()
-            deleted.update(self._record_keys[entry.subject] for entry in void)
-            if not void:
-                self._lists_with_void_entries.remove(name)
+        for name in list(self._lists_with_obsolete_entries):
+            obsolete = self._lists[name].obsolete()
+            deleted.update(self._record_keys[entry.subject] for entry in obsolete)
+            if not obsolete:
+                self._lists_with_obsolete_entries.remove(name)
         return [*packed, *((key, None) for key in sorted(deleted.difference(key for key, _ in packed)))]
 
     def list_change(
         self, name: str, now_ms: int, *, added: Keys = NO_KEYS, removed: Keys = NO_KEYS, replace: bool = False
     ) -> list[Entry]:
-        """The entries that change a list of keys, whatever the clocks say. With `replace` only `added` remain."""
+        """The entries that change a list of keys, versioned above all before. With `replace` only `added` remain."""
         known = self._lists.get(name) or KeyList()
         version = max((now_ms, 0), (known.newest[0], known.newest[1] + 1))
         entries: list[Entry] = [
@@ -154,8 +155,8 @@ class Control:
         return self._lists[name].keys if name in self._lists else NO_KEYS
 
     def winning(self, entry: E) -> E:
-        """An entry with its version raised above what is known, whatever the clocks say."""
-        if self._is_news(entry):
+        """The entry, with its version raised if need be, so that it wins even if an earlier writer's clock was fast."""
+        if self._is_newer(entry):
             return entry
         time, offset = self._entries[entry.subject].version
         return msgspec.structs.replace(entry, version=(time, offset + 1))
@@ -188,7 +189,7 @@ class Control:
         return name in self._campaigns and (not self.campaign(name).deleted or len(self.seeds(name)) > 0)
 
     def campaign(self, name: str) -> Campaign:
-        """A campaign that only its seeds name has the defaults of the release that stored them."""
+        """A campaign with seeds but no stored settings has the defaults of the release that stored those seeds."""
         entry = self._entries.get(f"campaign/{name}")
         stored = entry if isinstance(entry, Campaign) else Campaign(name, version=(0, 0))
         if self._has_own_plan(name):
@@ -243,7 +244,7 @@ class Control:
         return isinstance(entry, Campaign) and not (entry.deleted and entry.format == 1)
 
     def _format_1_plans(self, campaigns: Iterable[str]) -> Iterator[Campaign]:
-        """Settings that only seeds of format 1 imply, as entries: these must outlast the last such seed."""
+        """Entries that store the old defaults that format 1 seeds imply, so that they stay when those seeds go."""
         for name in sorted(campaigns):
             if self._format_1_seeds[name] and not self._has_own_plan(name):
                 yield self.winning(Campaign(name, FORMAT_1_DEFAULTS, version=(0, 0)))
@@ -292,15 +293,15 @@ class Control:
         listed = self._lists.get(name) or self._lists.setdefault(name, KeyList())
         self._seeds.pop(name, None)
         if isinstance(entry, ListCleared) or entry.version < listed.cleared:
-            self._lists_with_void_entries.add(name)
+            self._lists_with_obsolete_entries.add(name)
         return listed
 
-    def _is_news(self, entry: Entry) -> bool:
+    def _is_newer(self, entry: Entry) -> bool:
         known = self._entries.get(entry.subject)
         return known is None or entry.version > known.version
 
 
 def _message(entry: Entry) -> Message:
     value = msgspec.json.encode(entry)
-    # Rivals of one version need different keys, or compaction would keep the last of them.
+    # Two entries of one subject and version need different keys, or compaction would keep the last and not the first.
     return f"{entry.subject}@{entry.version[0]}.{entry.version[1]}.{zlib.crc32(value):08x}".encode(), value

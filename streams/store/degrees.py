@@ -1,4 +1,4 @@
-"""A degree distribution that is small enough to ride on the recount."""
+"""A histogram of degrees (locations per device, or devices per location), which each recount collects."""
 
 from itertools import zip_longest
 

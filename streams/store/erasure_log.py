@@ -12,11 +12,11 @@ from geosim.streams.model.entries import KEYS_AN_ENTRY, ErasureBatch
 from geosim.streams.store.erasures import Erasures
 
 MOST_SMALL_BATCHES = 64
-"""So many batches of one slot that are not full are packed together."""
+"""Once a slot has this many batches that are not full, they are packed together."""
 
 
 class ErasureLog:
-    """Batches go by the keys of their records. Only those that are not full stay in memory, until they are packed."""
+    """Batches are known by their Kafka record keys. Only those that are not full are kept whole, for packing."""
 
     def __init__(self) -> None:
         self._slots: dict[bytes, int] = {}
@@ -67,7 +67,7 @@ class ErasureLog:
         return [key for key, slot in self._slots.items() if slot < first_slot] if first_slot > UNDATED else []
 
     def packs(self, first_slot: int) -> Iterator[tuple[list[ErasureBatch], list[bytes]]]:
-        """For each slot with too many small batches: fewer that hold the same, and the records that they replace."""
+        """For each slot with too many small batches: the packed batches, and the record keys that they replace."""
         for slot, small in self._small.items():
             too_many = len(small) >= MOST_SMALL_BATCHES or sum(map(len, small.values())) >= 2 * KEYS_AN_ENTRY
             if slot >= first_slot and too_many:

@@ -16,7 +16,7 @@ class Erasures:
 
     for_good: KeySet = field(default_factory=lambda: KeySet(NO_KEYS))
     retracted: Refusals = field(default_factory=Refusals)
-    """The refusals that had rows to take back. Only its own shard knows of any other."""
+    """The refusals that erased stored rows. A refusal that erased none is known only to its device's shard."""
     version: int = 0
     """A checksum of the control entries that these come from, and 0 if there are none."""
 

@@ -40,7 +40,7 @@ class ShardSummary(msgspec.Struct):
 
 
 class Host(Protocol):
-    """Whoever has some of the shards. It raises `UnavailableError` for one that it cannot answer for."""
+    """This process or another worker, with some of the shards. It raises `UnavailableError` if it cannot answer."""
 
     async def read(self, read: Read) -> dict[int, Visits]: ...
 
@@ -61,7 +61,7 @@ class ShardedGraph:
         self.cursors = [summary.cursor for summary in summaries]
         known = [summary.touched for summary in summaries if summary.touched is not None]
         self.touched = touched.join(known) if len(known) == len(summaries) else None
-        """The keys touched since the cursors that it was opened with, or None for any."""
+        """The keys touched since the cursors that it was opened with, or None if any key may have been."""
         self.rows_read = 0
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The household that each device was last given. Unlike rows, this depends on the past, which makes ids last."""
+"""The household that each device was last given. It is kept so that ids stay the same from one grouping to the next."""
 
 from collections.abc import Awaitable, Callable, Iterable
 
@@ -17,7 +17,7 @@ class HouseholdRead(msgspec.Struct, kw_only=True):
     households: Keys = msgspec.field(default_factory=lambda: NO_KEYS)
     first: int = 0
     most: int = 0
-    """A page is so many devices from the key `first`, or all that remain."""
+    """A page has up to `most` devices, starting at the key `first`."""
     outdated: bool = False
     """The asker has found that the devices' ids must change, so their owners should regroup them soon."""
 

@@ -1,4 +1,4 @@
-"""From frames to the rows that a shard keeps. Frames wait until someone asks, and are then taken as one."""
+"""From frames to the rows that a shard keeps. Frames wait until the next read, and are then handled as one batch."""
 
 from collections.abc import Callable, Sequence
 
@@ -14,7 +14,10 @@ from geosim.streams.store.ledger import Ledger
 
 
 def take(frames: Sequence[tuple[Frame, int]], ledger: Ledger, erasures: Erasures) -> dict[Kind, Visits]:
-    """The rows to keep. Each frame comes with the number of its first rows that are a replay. It counts the events."""
+    """Counts the events in the ledger, and gives the rows to keep.
+
+    Each frame comes with the number of its first rows that the shard has had before, which are skipped.
+    """
     labels: dict[tuple[int, str], int] = {}
 
     def column(of: Callable[[Frame], Column]) -> Column:
@@ -29,10 +32,12 @@ def take(frames: Sequence[tuple[Frame, int]], ledger: Ledger, erasures: Erasures
         return np.take([labels.setdefault((arrived, name), len(labels)) for name in frame.exchanges], frame.exchange)
 
     kind, count = column(lambda frame: frame.kind), column(lambda frame: frame.count).astype(np.int64)
-    rows = Visits(column(lambda frame: frame.key), column(lambda frame: frame.other), column(lambda f: f.slot), count)
+    key, other = column(lambda frame: frame.key), column(lambda frame: frame.other)
+    rows = Visits(key, other, column(lambda frame: frame.slot), count)
     oldest, latest = each(lambda frame: frame.oldest), each(lambda frame: frame.arrived + 1)
     verdict = erasures.verdicts(np.where(kind == Kind.VISITOR, rows.other, rows.key), rows.slot, oldest)
-    # The wall goes by a record's own timestamp. A wild one must not make rows that never expire, or bar consent.
+    # The wall trusts a record's own timestamp. One far in the future must not make rows that never expire,
+    # or a refusal that blocks the device's later visits.
     is_refusal = kind == Kind.REFUSAL
     verdict[(rows.slot > latest) & ~is_refusal] = Verdict.FUTURE
     np.minimum(rows.slot, latest, out=rows.slot, casting="same_kind")

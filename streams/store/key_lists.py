@@ -20,7 +20,8 @@ class KeyList:
         self.singles: dict[int, Seed] = {}
         self.newest = _BEFORE_ALL
         """The version of the last clearing or batch."""
-        # The keys as of `newest`, or None until they are worked out, and what single entries have changed since.
+        # `_base` has the keys as of `newest`, or is None until they are worked out.
+        # `_added` and `_removed` have what the seeds topic has changed since.
         self._base: Keys | None = None
         self._added: set[int] = set()
         self._removed: set[int] = set()
@@ -50,7 +51,7 @@ class KeyList:
         if entry.version >= self.cleared:
             self._base = self._keys = None
 
-    def void(self) -> list[KeyBatch | Seed]:
+    def obsolete(self) -> list[KeyBatch | Seed]:
         """The entries from before the last clearing."""
         entries: list[KeyBatch | Seed] = [*self.batches.values(), *self.singles.values()]
         return [entry for entry in entries if entry.version < self.cleared]

@@ -1,4 +1,4 @@
-"""What a shard knows of its sources: how far each has come, and what became of its events."""
+"""What a shard knows of its sources (input partitions and files): how far it has got in each, and event counts."""
 
 from collections import Counter
 
@@ -27,6 +27,7 @@ def tally(by_exchange: dict[str, list[int]], names: list[str], exchange: Column,
 
 class Ledger(msgspec.Struct):
     marks: dict[str, Position] = {}
+    """The next position that is expected from each source. Rows before it are replays."""
     epochs: dict[str, int] = {}
     """The leader epoch of the record before each mark."""
     skipped: dict[str, int] = {}
@@ -38,7 +39,7 @@ class Ledger(msgspec.Struct):
     senders: dict[int, dict[str, bytes]] = {}
     """A sketch of the devices and locations of accepted events, by slot of arrival and exchange."""
     finished: dict[int, list[str]] = {}
-    """By slot of arrival. Their marks last two more slots, as a second loader may be sending the same file."""
+    """Fully loaded files, by slot of arrival. Their marks stay two more slots, in case a second loader sends one."""
 
     def advance(self, frame: Frame) -> int:
         """Moves the source's mark past a frame, and says how many of its first rows are a replay.
@@ -73,7 +74,7 @@ class Ledger(msgspec.Struct):
         self.truncated[source] = self.truncated.get(source, 0) + offsets
 
     def count(self, label: Column, verdict: Column, labels: list[tuple[int, str]]) -> None:
-        """Each event's label is an index into slots of arrival with exchanges."""
+        """Counts events. Each one's `label` is an index into `labels`, which has (slot of arrival, exchange) pairs."""
         cells = np.bincount(label * len(Verdict) + verdict)
         for cell in cells.nonzero()[0].tolist():
             number, reason = divmod(cell, len(Verdict))

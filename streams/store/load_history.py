@@ -23,9 +23,9 @@ class _Index:
     def __init__(self, batches: Collection[LoadBatch]) -> None:
         self.by_identity: dict[str, Recorded] = {}
         self.identities: dict[str, str] = {}
-        """By stamp."""
+        """Each file's identity, by its `stamp`."""
         self.sizes: dict[str, set[int]] = {}
-        """By opening."""
+        """The sizes at which files were loaded, by their `opening`."""
         self.current_files: dict[str, int] = {}
         """How many of each batch's records count, by its subject."""
         for batch in batches:
@@ -52,7 +52,7 @@ class LoadHistory:
 
     @cached_property
     def _index(self) -> _Index:
-        """Queries have no need of it."""
+        """Built on first use, as only loads need it."""
         return _Index(self._batches.values())
 
     def add(self, batch: LoadBatch) -> None:
@@ -77,7 +77,7 @@ class LoadHistory:
     def sizes(self, opening: str) -> Collection[int]:
         return self._index.sizes.get(opening, ())
 
-    def void(self, first_slot: int) -> list[str]:
+    def obsolete(self, first_slot: int) -> list[str]:
         """The subjects of the batches that later ones have replaced, or that the window has left behind."""
         return [
             subject

@@ -53,7 +53,7 @@ async def answer(shard: Shard, read: Read, keys: Keys, erasures: Erasures, limit
 
 
 async def _home_visitors(shard: Shard, read: Read, locations: Keys, erasures: Erasures, limits: Limits) -> Visits:
-    """Gateways have most of the rows and give none, so a few locations are read at a time."""
+    """Reads some locations at a time to bound memory: gateways have most of the rows, and all of those are dropped."""
     found = []
     for start in range(0, len(locations), _LOCATIONS_AT_ONCE):
         parts = shard.read(read.kind, locations[start : start + _LOCATIONS_AT_ONCE], read.span, erasures)

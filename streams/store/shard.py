@@ -1,4 +1,4 @@
-"""One partition of the state. It is a function of its log up to `offset`, so it needs no fencing."""
+"""One partition of the state. It depends only on its log up to `offset`, so a stale owner needs no fencing."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -46,6 +46,7 @@ class Manifest(msgspec.Struct):
     changed: int = 0
     """That offset, as it was after the last frame with new rows."""
     newest: int = 0
+    """The latest slot of any row."""
     ledger: Ledger = msgspec.field(default_factory=Ledger)
     retractions: dict[int, int] = {}
     """The devices and slots of refusals that cover stored rows, until the control log has them."""
@@ -79,7 +80,7 @@ class Shard:
         self.uncounted_rows = 0
         self._frames: list[tuple[Frame, int]] = []
         self._to_check: list[Keys] = []
-        """Devices that may have rows from before a refusal: one of the two has just come."""
+        """Devices that may need a retraction: a refusal has just come, or a visit from before one."""
 
     def apply(self, frame: Frame, offset: int) -> None:
         """Takes the frame at an offset of the shard's log, less any rows that it has had before."""
@@ -200,7 +201,7 @@ class Shard:
                     self._writing = -1
                     self._dead_rows += sum(run.rows for run in old)
                     self.checkpoint(span, erasures)
-            # Reclaiming waits on the disk, so small runs share one go.
+            # Reclaiming is slow, so it waits until enough rows are dead.
             if self._dead_rows > max(DEAD_ROWS, sum(run.rows for run in self._stored()) // 4):
                 self.reclaim()
 
@@ -211,7 +212,7 @@ class Shard:
         self._dead_rows = 0
 
     def flush(self) -> None:
-        """Makes the last checkpoint outlast a power cut. A worker need not: it would read its log again."""
+        """Makes the last checkpoint survive a power failure. Workers skip this, as they can read their log again."""
         self._database.flush()
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from geosim.streams.store.shard import MANIFEST, Manifest
 
 
 class ShardBuilder:
-    """The files are no shard until `finish` has written the manifest."""
+    """The files are not a valid shard until `finish` has written the manifest."""
 
     def __init__(self, path: Path) -> None:
         self._database = Database(path)

@@ -25,7 +25,7 @@ MEMORY_ROWS = 4_000_000
 class ShardReport(msgspec.Struct):
     offset: int
     census: Census
-    settled: bool
+    is_up_to_date: bool
     """The census is of the shard as it is now, and no refusal is waiting to become an erasure."""
     marks: dict[str, Position]
     skipped: dict[str, int]
@@ -109,10 +109,10 @@ class Shards:
         shard = self._ready(partition)
         state = shard.state
         state.ledger.expire(self._span().first)
-        settled = self.is_counted(shard) and not shard.has_unpublished_refusals
+        is_up_to_date = self.is_counted(shard) and not shard.has_unpublished_refusals
         ledger = state.ledger
         sources = dict(ledger.marks), ledger.skipped, ledger.truncated
-        return ShardReport(state.offset, state.census, settled, *sources, ledger.totals(), ledger.sender_totals())
+        return ShardReport(state.offset, state.census, is_up_to_date, *sources, ledger.totals(), ledger.sender_totals())
 
     def _ready(self, partition: int) -> Shard:
         if partition in self.recovering:

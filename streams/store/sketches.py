@@ -1,7 +1,7 @@
 """About how many distinct devices and locations an exchange has sent, in 64 bytes that hold no key.
 
-Keys are dealt to buckets, and each bucket keeps the least of a 16-bit hash of its keys. The more keys, the smaller
-these are. The estimate is good to about a quarter, up to a million keys, and does not depend on their order.
+It is a MinHash sketch: keys are spread over buckets, and each bucket keeps the least 16-bit hash of its keys. The more
+keys, the smaller these are. The estimate is within about 25% up to a million keys, whatever their order.
 """
 
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def of_rows(number: Column, is_location: Column, keys: Keys, sketches: int) -> list[bytes]:
-    """So many numbered sketches, from keys that are each a device's or a location's."""
+    """Builds `sketches` sketches. For each key, `number` says which it goes to, and `is_location` which half."""
     mixed = ((keys ^ keys >> np.uint64(32)) * _MIXER >> np.uint64(44)).view(np.int64)
     least = np.full((sketches, 2 * _BUCKETS), _EMPTY, np.int64)
     np.minimum.at(least.ravel(), (number * 2 + is_location) * _BUCKETS + mixed % _BUCKETS, mixed // _BUCKETS)
@@ -29,7 +29,7 @@ def merged(sketches: Iterable[bytes]) -> bytes:
 
 
 def estimate(sketch: bytes) -> tuple[float, float]:
-    """The devices and the locations. It is the most likely rate of exponential variables that are cut off at 1."""
+    """The numbers of devices and of locations, by maximum likelihood: a bucket's least hash is about exponential."""
     least = np.frombuffer(sketch, "<u2").reshape(2, _BUCKETS)
     devices, locations = _BUCKETS * (least < _EMPTY).sum(axis=1) / ((least + 0.5) / _EMPTY).sum(axis=1)
     return float(devices), float(locations)

@@ -35,7 +35,7 @@ def study(truth: Truth, size: int, timing: str, chance: np.random.Generator) -> 
     rivals = {"fitted": query, "shipped": query._replace(model=()), "freq_min_w": Query("freq_min_w", timing)}
     outcomes = {name: run_without_loop(judge(labelled, judged, one)) for name, one in rivals.items()}
     metrics, ranked = summaries(outcomes, chance), int(outcomes["fitted"].ranked.sum())
-    cuts = run_without_loop(thresholds(labelled, judged, query))
+    by_threshold = run_without_loop(thresholds(labelled, judged, query))
     result = {
         "split": truth.how,
         "timing": timing,
@@ -43,9 +43,9 @@ def study(truth: Truth, size: int, timing: str, chance: np.random.Generator) -> 
         "judged_on": len(judged),
         "model": Model.of(model),
         "metrics": metrics,
-        "thresholds": [cut._asdict() for cut in cuts],
+        "thresholds": [row._asdict() for row in by_threshold],
     }
-    curves = {name: [(cut.threshold, getattr(cut, name)) for cut in cuts] for name in ("precision", "recall")}
+    curves = {name: [(row.threshold, getattr(row, name)) for row in by_threshold] for name in ("precision", "recall")}
     sections = [
         Section(
             "Weights",
@@ -61,7 +61,7 @@ def study(truth: Truth, size: int, timing: str, chance: np.random.Generator) -> 
             "twins that the labels miss make it too low. Recall is the share of all twins, linked or not, that are "
             "kept. Take the lowest threshold whose precision you can accept.",
             ["threshold", "links", "precision", "recall"],
-            list(map(list, cuts)),
+            list(map(list, by_threshold)),
             plot("line", curves, axis("threshold", min=0, max=1), axis("share", min=0, max=1)),
         ),
     ]

@@ -85,7 +85,7 @@ def _from_json(file: JsonEvents) -> Iterator[ReportedFields]:
     for lines, texts in file.documents.records(whole=True):
         known_columns, numbers, rows = Memo(columns_of), [], []
         for line, text in zip(lines.tolist(), texts.encoded(), strict=True):
-            for event in decoder.objects(text):
+            for event in decoder.as_dicts(text):
                 named = _with_first_slot(flattener, flattener.flatten(event))
                 values = list(named.values())
                 numbers.append(line)

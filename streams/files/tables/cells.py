@@ -15,7 +15,7 @@ from geosim.streams.files.dates import FileTimes
 from geosim.streams.files.tables.arrays import TEXT, filled, floats, nulled, spans, text_array, text_scalar, uuid_texts
 from geosim.streams.files.tables.rows import Block
 from geosim.streams.wall.columns.texts import Coded, Texts
-from geosim.streams.wall.columns.values import NULLS, Numbers, objects
+from geosim.streams.wall.columns.values import NULLS, Numbers, object_array
 from geosim.streams.wall.reading.flat import CODED, SPANS, column_of, time_values
 from geosim.streams.wall.reading.naming.flattening import json_in
 from geosim.streams.wall.rules import limits
@@ -43,7 +43,7 @@ def values(field: str, column: pa.Array, malformed: Mask) -> NDArray[Any]:
     if field in ("lat", "lon", "count") and (numbers := cast(column, pa.float64())) is not None:
         return floats(numbers)
     if not pa.types.is_floating(column.type) and (text := cast(column, TEXT)) is not None:
-        return objects(filled(text).to_pylist())
+        return object_array(filled(text).to_pylist())
     return column_of(field, column.to_pylist(), malformed)
 
 

@@ -61,7 +61,7 @@ class HouseholdOutput(Output[HouseholdRecord]):
         self._waiting = NO_KEYS
         """Devices to regroup ahead of the sweep, the latest first."""
         self._alone = self._current = NO_KEYS
-        """The devices last found to have no fellow, and those regrouped since the graph last changed."""
+        """The devices last found to be alone, and those regrouped since the graph last changed."""
         self._sweep, self._search = Sweep(owned, partitions), Sweep(owned, partitions)
         """The search only looks for new devices, when more rows came than the shards could name."""
         self._changed_at = self._sweep_at = 0.0

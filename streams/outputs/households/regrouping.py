@@ -1,4 +1,4 @@
-"""Regrouping some devices, with the ids that they and their fellows hold on any worker."""
+"""Regrouping some devices, with the ids that they and their housemates hold on any worker."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ class Regrouped(NamedTuple):
     """The whole households of the devices that were asked for."""
     moves: Moves
     alone: Keys
-    """The members that have no fellow."""
+    """The members that are alone in their household."""
 
 
 async def regroup(

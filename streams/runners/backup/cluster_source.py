@@ -74,25 +74,25 @@ class ClusterSource:
         return await households.read_topic(self._connection, topic) if self._settings.households else None
 
     async def shards(self) -> AsyncIterator[Shard]:
-        """An event's rows go to several shards, so all are cut at the input offsets that all have come to."""
+        """An event's rows go to several shards, so all shards stop at the input offsets that all have reached."""
         snapshots = list(map(self.control.snapshot, self._numbers))
         self._ends = await self._connection.ends([self._topics.rows])
         ahead = [
             await self._from(number, snapshots[number], partial(self._final_state, number)) for number in self._numbers
         ]
-        cut = input_positions([state.ledger.marks for state in ahead])
+        stop_at = input_positions([state.ledger.marks for state in ahead])
         for state in ahead:
             for source in state.ledger.truncated:  # Its offsets have been used twice.
-                cut.pop(source, None)
+                stop_at.pop(source, None)
         with TemporaryDirectory(prefix="geosim-backup") as scratch:
             for number in self._numbers:
                 path = Path(scratch, "shard")
-                await self._from(number, snapshots[number], partial(self._build, number, cut, path))
+                await self._from(number, snapshots[number], partial(self._build, number, stop_at, path))
                 with closing(Shard(path)) as shard:
                     yield shard
 
     async def _from(self, number: int, snapshot: Snapshot | None, work: Callable[[Snapshot | None], Awaitable[T]]) -> T:
-        """Turns to the newest snapshot if that one has been trimmed meanwhile. Its shard may then be past the cut."""
+        """Turns to the newest snapshot if that one has been trimmed meanwhile. Its shard may then be further on."""
         for _ in range(ATTEMPTS - 1):
             with suppress(UnavailableError):
                 return await work(snapshot)
@@ -109,7 +109,7 @@ class ClusterSource:
             state.ledger.advance(frame)
         return state
 
-    async def _build(self, number: int, cut: dict[str, int], path: Path, snapshot: Snapshot | None) -> None:
+    async def _build(self, number: int, stop_at: dict[str, int], path: Path, snapshot: Snapshot | None) -> None:
         rmtree(path, ignore_errors=True)
         if snapshot:
             await parts.download(self._connection.access, self._topics.snapshots, snapshot, path)
@@ -118,7 +118,7 @@ class ClusterSource:
             shards.held[number] = shard
             async with aclosing(self._frames(number, shard.state)) as frames:
                 async for frame, offset in frames:
-                    if wanted := frame.before(cut[frame.source]) if frame.source in cut else frame:
+                    if wanted := frame.before(stop_at[frame.source]) if frame.source in stop_at else frame:
                         shards.apply(number, wanted, offset)
                         await shards.merge(shard)
             shards.checkpoint(shard)

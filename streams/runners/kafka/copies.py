@@ -49,7 +49,7 @@ class Copies:
         """The offsets of the shards that are only on disk."""
         self._log_ends: list[tuple[float, dict[int, int]]] = []
         on_disk = [number for number in range(settings.partitions) if folder.shard(number).exists()]
-        open_files.require_room(len(on_disk))
+        open_files.require_enough_for(len(on_disk))
         for number in on_disk:
             self._open(number)
 
@@ -60,7 +60,7 @@ class Copies:
             self.shards.release(number)
             self.outdated.discard(number)
             self._folder.shard(number).touch()
-        open_files.require_room(len(held))
+        open_files.require_enough_for(len(held))
         for number in held - self.shards.held.keys():
             self._open(number)
         self.owned = owned

@@ -15,7 +15,7 @@ from geosim.streams.runners.kafka.output import read_into
 from geosim.streams.runtime.errors import GeosimError, UnavailableError
 from geosim.streams.store.households import HouseholdRead
 
-PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 10
 
 
 class Owner(Protocol):
@@ -35,7 +35,7 @@ async def read_all(owners: Sequence[Owner], partitions: int, read: HouseholdRead
 
     async def ask(owner: Owner) -> dict[int, Households]:
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
                 return await owner.own_households(read)
         except (UnavailableError, TimeoutError):
             return {}
@@ -55,7 +55,7 @@ async def announce(cluster: Cluster, events: list[HouseholdEvent]) -> None:
 async def latest_events(cluster: Cluster) -> list[HouseholdEvent]:
     topic, events = cluster.topics.household_events, list[HouseholdEvent | None]()
     try:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             [(partition, end)] = (await cluster.connection.ends([topic])).items()
             start = {partition: max(0, end - EVENTS_SHOWN)}
             async with Reader(cluster.connection.access, start, {topic: cluster.ids[topic]}, wait_ms=0) as reader:

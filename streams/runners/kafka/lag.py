@@ -70,7 +70,7 @@ def lag(topics: Topics, found: Mapping[str, Topic], ends: Mapping[Partition, int
         )
 
     copies = [copy for report in reports for copy in (*report.shards.items(), *report.standbys.items())]
-    all_applied = all(shard.settled and reached({number: shard.offset}, topics.rows) for number, shard in copies)
+    all_applied = all(shard.is_up_to_date and reached({number: shard.offset}, topics.rows) for number, shard in copies)
     one_owner_each = sorted(number for report in reports for number in report.shards) == sorted(shards)
     outputs = (output for report in reports if report.shards for output in report.outputs.items())
     done = all_applied and one_owner_each and all(is_done(*output) for output in outputs)

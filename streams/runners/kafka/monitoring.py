@@ -18,7 +18,7 @@ from geosim.streams.runtime.errors import UnavailableError
 from geosim.streams.service.vitals import vitals_of
 from geosim.streams.store.disk.folder import Folder
 
-PATIENCE_SECONDS = 3
+TIMEOUT_SECONDS = 3
 
 
 async def own_vitals(
@@ -48,7 +48,7 @@ async def _ends(connection: Connection, topics: list[str]) -> tuple[dict[Partiti
     """Where the topics end, or else why Kafka does not say."""
     found = None
     try:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             found = await connection.describe(topics)
             return await connection.offsets(found), None
     except (UnavailableError, TimeoutError) as error:
@@ -66,13 +66,13 @@ async def watch_inputs(cluster: Cluster) -> None:
                 stall.begin(f"The topic {missing[0]} is missing.")
             else:
                 stall.end()
-            await asyncio.sleep(PATIENCE_SECONDS)
+            await asyncio.sleep(TIMEOUT_SECONDS)
 
 
 async def others_vitals(assigned: AssignmentState | None) -> list[Vitals]:
     async def ask(peer: Peer) -> Vitals:
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS + 2):
+            async with asyncio.timeout(TIMEOUT_SECONDS + 2):
                 return await peer.vitals()
         except (UnavailableError, TimeoutError) as error:
             return Vitals(peer.url, str(error) or "It does not answer.")
@@ -84,7 +84,7 @@ async def last_updates(cluster: Cluster) -> list[Update]:
     """The end of the neighbours topic, less what later records there have replaced."""
     topic, latest = cluster.topics.neighbours, dict[str, Update | None]()
     try:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             ends = {at: end for at, end in (await cluster.connection.ends([topic])).items() if end}
             positions = {at: max(0, end - 2 * RECENT // len(ends) - 1) for at, end in ends.items()}
             async with Reader(cluster.connection.access, positions, {topic: cluster.ids[topic]}, wait_ms=0) as reader:

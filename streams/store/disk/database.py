@@ -43,12 +43,12 @@ def version_of(path: Path) -> Version:
 
 
 def exists(path: Path) -> bool:
-    """RocksDB writes its options last of all that makes a database."""
+    """RocksDB writes its options file last when it creates a database, so a half-made one has none."""
     return any(path.glob("OPTIONS-*[0-9]"))
 
 
 class _Explained:
-    """Turns RocksDB's failures into sentences. As a generator, it would cost half as much again as reading a page."""
+    """Turns RocksDB's failures into `GeosimError`. It is a class since `@contextmanager` slows a page read by half."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -14,7 +14,7 @@ from geosim.streams.store.disk.locks import FileLock
 
 EMBEDDED = "embedded"
 
-_LOCK_PATIENCE = 2.0
+_LOCK_WAIT_SECONDS = 2.0
 
 
 class _Label(msgspec.Struct):
@@ -24,7 +24,7 @@ class _Label(msgspec.Struct):
 
 
 class Folder:
-    """A worker's is its alone. An embedded store's is `shared` by all commands that use it."""
+    """A worker locks its folder for itself. An embedded store's folder is `shared` by all commands that use it."""
 
     def __init__(self, path: Path, *, create: bool, shared: bool = False) -> None:
         self.path = path
@@ -33,7 +33,7 @@ class Folder:
             raise GeosimError(f"There is no store in {path}: `geosim ingest` makes one.")
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = FileLock(path / "lock")
-        deadline = time.monotonic() + _LOCK_PATIENCE
+        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
         while not self._lock.acquire(wait=False, shared=shared):
             if time.monotonic() > deadline:
                 self.close()

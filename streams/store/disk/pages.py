@@ -1,4 +1,4 @@
-"""Folded rows as bytes.
+"""Folded rows (see `Visits`) as bytes.
 
 A page holds up to `PAGE_ROWS` rows as six little-endian columns after a header: each key once (8
 bytes), each of a key's others once (8), the others per key (2), the rows per other (2), and each row's
@@ -19,7 +19,7 @@ from geosim.streams.model.codec import narrow
 PAGE_ROWS = 4096
 
 Width = Callable[[tuple[int, ...]], int]
-"""Gives a column's bytes a value, from its page's header."""
+"""Gives the bytes per value of a column, from its page's header."""
 _HEADER = struct.Struct("<IIIHBB")
 _KEYS, _OTHERS, _FIRST_SLOT, _ROWS, _SLOT_BYTES, _COUNT_BYTES = range(6)
 _UNSIGNED = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
@@ -59,7 +59,7 @@ def unpack(pages: list[bytes], wanted: Keys | None = None) -> Visits:
     keys = column(_KEYS, lambda _: 8)
     if wanted is not None:
         found, low = find(wanted, keys)
-        if not len(low):  # As in most runs, for one key.
+        if not len(low):  # The usual case when one key is looked up.
             return NO_VISITS
         chosen: Ints | slice = low if len(low) > 1 else slice(low[0], low[0] + 1)
         if len(pages) > 1:

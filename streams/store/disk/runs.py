@@ -16,7 +16,7 @@ PAGES_AT_ONCE = 32
 """Scans, merges and reads decode about this many pages at a time, which bounds their memory."""
 MOST_RUNS = 10
 MOST_KEPT = 50_000
-"""At most so many rows of a stored run, at 28 bytes each, stay in memory after a read."""
+"""At most this many rows of a stored run, at 28 bytes each, stay in memory after a read."""
 FEWEST_KEPT = 16
 
 _LAST_KEY = 2**64 - 1
@@ -145,7 +145,7 @@ R = TypeVar("R", bound=Run)
 
 
 def due_to_merge(runs: Sequence[R]) -> list[R]:
-    """The runs to merge now, if any: four of a size, so a row is rewritten once as a table quadruples."""
+    """The runs to merge now, if any: four of like size. A row is then rewritten once as its table grows fourfold."""
     largest_first = sorted(runs, key=lambda run: -run.rows)
     sizes = [max(run.rows, pages.PAGE_ROWS) for run in largest_first]
     for at, size in enumerate(sizes):
@@ -155,7 +155,7 @@ def due_to_merge(runs: Sequence[R]) -> list[R]:
 
 
 def due_at_rest(runs: Sequence[R]) -> list[R]:
-    """Every run repeats its keys, so after a large load one run is a quarter smaller, and quicker to read."""
+    """The runs to merge after a large load. One run stores each key once, so it is a quarter smaller and quicker."""
     rows = [run.rows for run in runs]
     return list(runs) if max(rows, default=0) < 0.8 * sum(rows) else due_to_merge(runs)
 

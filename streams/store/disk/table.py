@@ -6,7 +6,7 @@ from geosim.scoring.visits import Visits
 from geosim.streams.store.disk.runs import MemoryRun, Run, RunWriter, StoredRun, due_to_merge
 
 FOLDED_FROM = 50_000
-"""So many rows at once repeat each other enough, and fit the processor's cache, for it to pay to sort them twice."""
+"""A larger batch is folded as it arrives. It has enough repeats, and fits the CPU cache, so the extra sort pays."""
 
 
 class Table:

@@ -37,7 +37,7 @@ def per_value(rule: Callable[[Any], object], values: Collection[Any], dtype: DTy
     return np.fromiter(map(Memo(rule).__getitem__, values), dtype, len(values))
 
 
-def objects(values: Collection[object]) -> NDArray[np.object_]:
+def object_array(values: Collection[object]) -> NDArray[np.object_]:
     return np.fromiter(values, object, len(values))
 
 

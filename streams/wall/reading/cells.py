@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from geosim.scoring.arrays import Column, Ints, Mask
 from geosim.streams.wall.columns.texts import Bytes, Coded, Rows, Texts
-from geosim.streams.wall.columns.values import objects
+from geosim.streams.wall.columns.values import object_array
 from geosim.streams.wall.reading.compiled import scanning, syntax
 from geosim.streams.wall.reading.compiled.machine import LANES
 from geosim.streams.wall.reading.compiled.scanning import KIND_BITS, SIZE_BITS
@@ -106,7 +106,7 @@ class Cells:
             return np.where(is_whole, whole, np.nan)
         values: NDArray[Any] = np.full(len(whole), None)
         values[is_whole] = whole[is_whole]
-        values[others] = objects(msgspec.json.decode(b"[%b]" % b",".join(raw[others].encoded())))
+        values[others] = object_array(msgspec.json.decode(b"[%b]" % b",".join(raw[others].encoded())))
         return values
 
 

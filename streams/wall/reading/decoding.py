@@ -62,7 +62,7 @@ class JsonDecoder:
         events += decoded[done:]
         return Decoded(events, np.repeat(np.arange(len(records)), sizes), others)
 
-    def objects(self, record: bytes) -> list[dict[str, Any]]:
+    def as_dicts(self, record: bytes) -> list[dict[str, Any]]:
         """An object with no schema for each event that `decode` finds in a record. One that is no object is empty."""
         found, _ = attempt(map(_object, (text.decode(errors="replace") for text in framing.split(record))), _ERRORS, {})
         return [event for one in found for event in self._named.split(one)]

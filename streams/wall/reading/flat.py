@@ -11,7 +11,7 @@ from geosim.scoring.arrays import Mask
 from geosim.streams.wall.columns.events import Events, connection
 from geosim.streams.wall.columns.positions import FROM_DEVICE, Positions, position_source
 from geosim.streams.wall.columns.texts import Coded, Texts
-from geosim.streams.wall.columns.values import UNREADABLE, Numbers, blanks, is_null, numbers, objects, per_value
+from geosim.streams.wall.columns.values import UNREADABLE, Numbers, blanks, is_null, numbers, object_array, per_value
 from geosim.streams.wall.reading.consent_strings import consent_strings
 from geosim.streams.wall.reading.fields import HASHED_AND_COOKIE_IDS, IDS, INCIDENTAL, POSITION, field_of, keys_of
 from geosim.streams.wall.reading.signals import STRINGS, flat_findings
@@ -121,7 +121,7 @@ def column_of(field: str, values: list[Any], malformed: Mask) -> NDArray[np.obje
                 # Coordinates may never be read, so the rules decide whether theirs matters.
                 values[at] = "unreadable" if text is None else text
                 malformed[at] |= text is None and field not in POSITION
-    return objects(values)
+    return object_array(values)
 
 
 def time_values(columns: Columns, rows: int) -> NDArray[Any]:
@@ -129,7 +129,7 @@ def time_values(columns: Columns, rows: int) -> NDArray[Any]:
     times: NDArray[Any] = columns.get("ts", blanks(rows))
     if "date" not in columns:
         return times
-    return objects(
+    return object_array(
         [date if is_null(time) else _on_date(date, time) for date, time in zip(columns["date"], times, strict=True)]
     )
 

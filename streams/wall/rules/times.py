@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from geosim.scoring.slots import SLOT_MS
 from geosim.streams.runtime.errors import GeosimError
-from geosim.streams.wall.columns.values import UNREADABLE, Numbers, attempt, numbers, objects, per_value
+from geosim.streams.wall.columns.values import UNREADABLE, Numbers, attempt, numbers, object_array, per_value
 
 # 1980 to 2286. Seconds, milliseconds and microseconds cannot be confused in this span, and dates
 # written as digits (14102100, 20131021192300) fall outside it.
@@ -28,7 +28,7 @@ class Times:
     def column(self, values: Collection[Any]) -> Numbers:
         if isinstance(values, np.ndarray) and values.dtype == np.float64:
             return dated(self.epochs(values))
-        column, ms = objects(values), np.empty(len(values))
+        column, ms = object_array(values), np.empty(len(values))
         is_date = np.array([type(value) is str and value[4:5] == "-" == value[7:8] for value in column.tolist()], bool)
         ms[is_date] = self._dates(column[is_date].tolist())
         ms[~is_date] = self._others(column[~is_date])

@@ -6,7 +6,7 @@ import resource, sys
 from geosim.streams.runtime import open_files
 resource.setrlimit(resource.RLIMIT_NOFILE, (1024, int(sys.argv[1])))
 open_files.raise_limit()
-open_files.require_room(256)
+open_files.require_enough_for(256)
 """
 
 

@@ -6,7 +6,7 @@ from geosim.streams.runtime.stalls import Stall
 
 
 def test_only_a_wait_that_lasts_is_listed_and_it_is_logged_once(monkeypatch, caplog):
-    monkeypatch.setattr(stalls, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(stalls, "STALL_SECONDS", 0)
     caplog.set_level(logging.INFO, "geosim")
 
     async def wait():

@@ -96,7 +96,7 @@ def test_records_that_take_the_offsets_of_lost_ones_are_counted_with_a_notice(br
 
 def test_a_write_waits_for_a_partition_that_has_no_leader_and_says_so(brokers, cluster, monkeypatch):
     monkeypatch.setattr(connection, "TIMEOUT_MS", 1500)  # After which aiokafka gives a batch up.
-    monkeypatch.setattr(stalls, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(stalls, "STALL_SECONDS", 1)
     create(cluster, "log", [2], {"min.insync.replicas": "1"})
     partition = Partition(cluster.topic("log"), 0)
 
