@@ -74,9 +74,17 @@ class Bench(ExitStack):
         return cluster.start(*arguments, program=[*self.pinned, *GEOSIM])
 
     def fill(
-        self, topic: str, requests: int, *, consent: float = 0, dirty: float = 0, partitions: int = 4, **producer: Any
+        self,
+        topic: str,
+        requests: int,
+        *,
+        consent: float = 0,
+        dirty: float = 0,
+        mixed: bool = False,
+        partitions: int = 4,
+        **producer: Any,
     ) -> topics.Input:
-        traffic = topics.traffic_for(requests, seed=self.traffic_seed, consent=consent, dirty=dirty)
+        traffic = topics.traffic_for(requests, seed=self.traffic_seed, consent=consent, dirty=dirty, mixed=mixed)
         sizes = {"requests": requests, "seeds": self.sized(10_000), "partitions": partitions}
         return topics.fill(self.broker, topic, traffic, **sizes, producer=producer)
 

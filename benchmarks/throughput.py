@@ -32,6 +32,7 @@ def parse() -> argparse.Namespace:
     add("--peers", default="kafka-streams,flink,flink-heap", help=f"none, or some of {','.join(PEERS)}")
     add("--peers-only", action="store_true", help="leave geosim out")
     add("--compression", default="none", choices=["none", "gzip", "snappy", "lz4", "zstd"])
+    add("--mix", action="store_true", help="browsers, IPv6, ISO times and consent strings, not only plain apps")
     add("--consent", type=float, default=0, help="the share of requests with a privacy string")
     add("--dirty", type=float, default=0, help="the share of requests that the wall must drop")
     add("--partitions", type=int, default=4, help="of the input topic")
@@ -74,7 +75,11 @@ def run(options: argparse.Namespace) -> tuple[topics.Input, dict[str, Timing]]:
             broker,
             f"{prefix}-input",
             topics.traffic_for(
-                options.requests, seed=options.traffic_seed, consent=options.consent, dirty=options.dirty
+                options.requests,
+                seed=options.traffic_seed,
+                consent=options.consent,
+                dirty=options.dirty,
+                mixed=options.mix,
             ),
             requests=options.requests,
             seeds=options.seeds,

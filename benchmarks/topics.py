@@ -10,9 +10,11 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, To
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.timing import BenchmarkError
-from geosim.streams.analysis.traffic import REQUESTS_A_DEVICE, Traffic
+from geosim.streams.analysis.traffic import BID_STREAM, REQUESTS_A_DEVICE, Traffic
 
 TIMEOUT = 60
+MIX_CONSENT = 0.53
+"""The share of the mix that has a TCF or a GPP string."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,12 @@ class Input:
     seeds: list[str]
 
 
-def traffic_for(requests: int, *, seed: int, consent: float, dirty: float) -> Traffic:
-    """A population that sends a little more than that."""
+def traffic_for(requests: int, *, seed: int, consent: float, dirty: float, mixed: bool = False) -> Traffic:
+    """A population that sends a little more than that. Unless it is `mixed`, it has only apps with an IFA and IPv4."""
     clean = requests * (1 - dirty)
     devices = math.ceil((clean + 10 * math.sqrt(clean)) / REQUESTS_A_DEVICE) + 100
+    if mixed:
+        return Traffic(devices, seed=seed, consent=consent or MIX_CONSENT, dirty=dirty, mix=BID_STREAM)
     return Traffic(devices, seed=seed, consent=consent, dirty=dirty)
 
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from datetime import datetime
 
 import mmh3
 import msgspec
@@ -11,13 +12,19 @@ progress = {"read": 0, "applied": 0}
 
 
 class Device(msgspec.Struct):
-    ifa: str
-    ip: str
+    ifa: str = ""
+    ip: str = ""
+    ipv6: str = ""
+
+
+class User(msgspec.Struct):
+    buyeruid: str = ""
 
 
 class Request(msgspec.Struct):
     device: Device
-    ts: int
+    ts: int | datetime
+    user: User | None = None
 
 
 decode = msgspec.json.Decoder(Request).decode
@@ -26,7 +33,9 @@ decode = msgspec.json.Decoder(Request).decode
 def sighting(raw: bytes) -> tuple[int, int, int]:
     request = decode(raw)
     progress["read"] += 1
-    return mmh3.hash64(request.device.ifa)[0], mmh3.hash64(request.device.ip)[0], request.ts // SLOT_MS
+    device = request.device.ifa or request.user.buyeruid
+    ms = request.ts if isinstance(request.ts, int) else int(request.ts.timestamp() * 1000)
+    return mmh3.hash64(device)[0], mmh3.hash64(request.device.ip or request.device.ipv6)[0], ms // SLOT_MS
 
 
 def report_progress() -> None:

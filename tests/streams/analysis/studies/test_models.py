@@ -57,7 +57,7 @@ def test_streamed_updates_end_at_what_a_study_scores(timing, batch, write, tmp_p
     engine, seeds, last = Engine(tmp_path / "store", secret=SECRET, partitions=3), sorted(set(batch.device))[:200], {}
     rows = [",".join(map(str, row)) for row in zip(batch.device, batch.ip, batch.ts, strict=True)]
     with Store(engine) as store:
-        store.seed("twins", seeds, metric="match", timing=timing, top=5)
+        store.seed("twins", seeds, metric="match", timing=timing, top=5, min_strength=0)
         for part in range(3):
             store.ingest(write("device_id,ip,ts", *rows[part::3]))
             last |= {

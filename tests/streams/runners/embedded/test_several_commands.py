@@ -50,7 +50,7 @@ def test_every_answer_during_two_loads_is_of_a_whole_checkpoint(store, tmp_path)
 
 def test_changes_made_at_once_are_all_kept_even_in_a_store_that_is_new(tmp_path, monkeypatch):
     monkeypatch.delenv("GEOSIM_SECRET", raising=False)
-    changes = [{"top": 3}, {"metric": "cosine"}, {"timing": "day"}, {"min_strength": 0.5}]
+    changes = [{"top": 3}, {"metric": "cosine"}, {"timing": "day"}, {"min_strength": 0.25}]
 
     def change(number):
         with geosim.open(tmp_path) as store:

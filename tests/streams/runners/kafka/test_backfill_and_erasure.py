@@ -42,7 +42,7 @@ def test_forgotten_and_refusing_devices_stay_out_under_replay(cluster):
     cluster.settled()
 
     [receipt] = answer("forget", IFA.upper(), "--url", worker.url)
-    assert "Kafka within five" in receipt["notes"][0]
+    assert "Kafka within five" in receipt["notes"][1]
     cluster.publish("requests", [event(device, "home", lmt=1, ts=now - SLOT_MS) for device in ("shy", "stranger")])
     hashed = {"device": {"dpidsha1": hashlib.sha1(IFA.upper().encode()).hexdigest(), "ip": "73.1.2.3"}}
     cluster.publish("requests", [event(IFA, "home"), hashed])
@@ -80,7 +80,9 @@ def test_quiet_compacted_topics_are_written_to_and_lax_ones_are_named(cluster):
     cluster.settled()
     for topic in "rows", "neighbours", "audience", "control":
         until(lambda topic=topic: (b"geosim", None) in cluster.records(topic), "a tombstone")
-    assert "retention.ms=-1, so erased keys stay" in worker.client.forget(["a"]).notes[0]
+    cluster.publish("requests", [event("a", "home")])
+    cluster.settled()
+    assert "retention.ms=-1, so erased keys stay" in worker.client.forget(["a"]).notes[1]
 
 
 def test_a_wild_record_timestamp_stores_nothing_and_bars_nothing(cluster):

@@ -104,7 +104,7 @@ def test_a_source_in_another_encoding_pauses_and_is_not_consumed(cluster, tmp_pa
 
 
 def test_queries_say_so_while_a_partition_is_unreachable(cluster):
-    first, second = cluster.start(), cluster.start()
+    first, second = cluster.start("--standbys", 0), cluster.start("--standbys", 0)
     cluster.shared_among(2)
     cluster.publish("requests", events(50))
     cluster.settled()
