@@ -18,20 +18,15 @@ LEADS = {"flink-heap": 2, "flink": 3, "kafka-streams": 5}
 def run(bench: Bench) -> Iterator[Figure]:
     for name in LEADS:
         PEERS[name].build()
-    yield from _beside_peers(bench, mixed=True)
-    yield from _beside_peers(bench, mixed=False)
-
-
-def _beside_peers(bench: Bench, *, mixed: bool) -> Iterator[Figure]:
-    source = bench.fill("mix" if mixed else "apps", bench.sized(REQUESTS), mixed=mixed)
+    source = bench.fill("headline", bench.sized(REQUESTS), mixed=True)
     ours, text = timed(bench, worker.run, source, "geosim")
-    yield Figure(f"geosim, on {'the mix' if mixed else 'plain apps'}", text)
+    yield Figure("geosim", text)
     rates = {"geosim": ours}
     for name, lead in LEADS.items():
         theirs, text = timed(bench, PEERS[name].run, source, name)
         yield Figure(PEERS[name].title, f"{text}; geosim is {ours / theirs:.2f}x", f"{lead}x", ours >= lead * theirs)
         rates[PEERS[name].title] = theirs
-    if bench.chart and mixed:
+    if bench.chart:
         bench.chart.write_text(chart.bars("Bid requests a second on one core, on mixed traffic", rates))
     topics.delete(bench.broker, source.topic)
 

@@ -8,7 +8,7 @@ from benchmarks.bench import Bench, Figure
 from benchmarks.sections.streaming import REQUESTS, timed
 
 VARIANTS: dict[str, dict[str, Any]] = {
-    "the headline's input": {},
+    "plain apps": {},
     "lz4": {"compression.type": "lz4"},
     "one-record producer batches": {"batch.num.messages": 1, "enable.idempotence": False},
     "a third with consent strings, a tenth dirty": {"consent": 1 / 3, "dirty": 0.1},

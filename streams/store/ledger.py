@@ -1,6 +1,7 @@
 """What a shard knows of its sources (input partitions and files): how far it has got in each, and event counts."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import msgspec
 import numpy as np
@@ -16,13 +17,20 @@ MOST_EXCHANGES = 200
 
 def tally(by_exchange: dict[str, list[int]], names: list[str], exchange: Column, verdict: Column) -> None:
     """Adds events to counts by exchange and verdict."""
-    cells = np.bincount(exchange.astype(np.int64) * len(Verdict) + verdict)
+    for number, reason, count in _totals(exchange.astype(np.int64), verdict):
+        _counts_of(by_exchange, names[number])[reason] += count
+
+
+def _totals(label: Column, verdict: Column) -> Iterator[tuple[int, int, int]]:
+    """Each label and verdict that occur together, and how often."""
+    cells = np.bincount(label * len(Verdict) + verdict)
     for cell in cells.nonzero()[0].tolist():
-        number, reason = divmod(cell, len(Verdict))
-        name = names[number]
-        if name not in by_exchange and len(by_exchange) >= MOST_EXCHANGES:
-            name = "(other)"
-        by_exchange.setdefault(name, [0] * len(Verdict))[reason] += int(cells[cell])
+        yield *divmod(cell, len(Verdict)), int(cells[cell])
+
+
+def _counts_of(by_exchange: dict[str, list[int]], name: str) -> list[int]:
+    has_room = name in by_exchange or len(by_exchange) < MOST_EXCHANGES
+    return by_exchange.setdefault(name if has_room else "other", [0] * len(Verdict))
 
 
 class Ledger(msgspec.Struct):
@@ -75,14 +83,9 @@ class Ledger(msgspec.Struct):
 
     def count(self, label: Column, verdict: Column, labels: list[tuple[int, str]]) -> None:
         """Counts events. Each one's `label` is an index into `labels`, which has (slot of arrival, exchange) pairs."""
-        cells = np.bincount(label * len(Verdict) + verdict)
-        for cell in cells.nonzero()[0].tolist():
-            number, reason = divmod(cell, len(Verdict))
+        for number, reason, count in _totals(label, verdict):
             arrived, name = labels[number]
-            by_exchange = self.counts.setdefault(arrived, {})
-            if name not in by_exchange and len(by_exchange) >= MOST_EXCHANGES:
-                name = "other"
-            by_exchange.setdefault(name, [0] * len(Verdict))[reason] += int(cells[cell])
+            _counts_of(self.counts.setdefault(arrived, {}), name)[reason] += count
 
     def count_senders(self, label: Column, is_location: Column, keys: Keys, labels: list[tuple[int, str]]) -> None:
         """Labels are as for `count`."""

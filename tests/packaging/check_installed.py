@@ -34,7 +34,15 @@ def program(request, tmp_path, monkeypatch):
 
 @pytest.mark.timeout(900)
 def test_the_demo_and_a_worker_run_outside_the_checkout(program, cluster, tmp_path):
-    with served(tmp_path, "demo", "--devices", 20_000, program=program) as demo:
+    for name in "scoring", "streams":
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('This is a module of the user, and no part of geosim.')")
+    python = Path(program[0]).with_name("python")
+    run(python, "-c", "import geosim; [getattr(geosim, name) for name in geosim.__all__]", cwd=tmp_path)
+    [installed] = python.parents[1].glob("lib/*/site-packages/geosim-*.dist-info/RECORD")
+    top_level = {line.partition("/")[0] for line in installed.read_text().splitlines()}
+    assert top_level == {"..", "geosim", installed.parent.name}
+
+    with served(tmp_path, "demo", "--devices", 20_000, program=program, PYTHONPATH=str(tmp_path)) as demo:
         until(lambda: any(one["strongest"] for one in call(demo.port, "/api/updates").json), "an update")
         until(lambda: call(demo.port, "/api/places", {"sections": True}).status == 200, "the city views")
         for asset in (
