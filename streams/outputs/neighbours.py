@@ -21,7 +21,7 @@ from geosim.streams.model.keys import campaign_and_key, key_text
 from geosim.streams.outputs import link_limit
 from geosim.streams.outputs.link_limit import Growth
 from geosim.streams.outputs.lists import PackedList, packed_lists
-from geosim.streams.outputs.output import Change, GraphVersion, Output
+from geosim.streams.outputs.output import Change, Output
 from geosim.streams.outputs.seeds import seeds_of
 from geosim.streams.runtime.clock import Clock
 from geosim.streams.store.control import Control
@@ -128,7 +128,7 @@ class NeighbourLists(Output[Update]):
             found_from = (control.revision, plan.has_expired(now), plan.has_rules and self.graph_version)
             if found_from != campaign.found_from:
                 seeds = await seeds_of(graph, plan, control.seeds(name), now, self._owned)
-                campaign.candidates = seeds[np.isin(shard_of(seeds, self._partitions), self._owned)]
+                campaign.candidates = seeds[self._owns(seeds)]
                 campaign.found_from = found_from
             if (reach := plan.reach(control.model)) != campaign.reach:
                 campaign.reach = reach
@@ -146,7 +146,7 @@ class NeighbourLists(Output[Update]):
             campaign.take_seeds(seeds)
 
     def _mark(self, graph: ShardedGraph) -> None:
-        version = GraphVersion(graph.stamps, graph.span, self._control.erasures.version)
+        version = self._version_of(graph)
         touched, sweep = graph.touched, version != self.graph_version
         self.graph_version = version
         devices, locations = map(distinct, touched or (NO_KEYS, NO_KEYS))

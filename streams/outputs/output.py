@@ -8,11 +8,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
+from geosim.scoring.arrays import Keys, Mask
 from geosim.scoring.slots import Span
+from geosim.streams.model.frames import shard_of
 from geosim.streams.runtime.clock import Clock
 from geosim.streams.store.census import Stamp
 from geosim.streams.store.control import Control
-from geosim.streams.store.graph import Host
+from geosim.streams.store.graph import Host, ShardedGraph
 
 T = TypeVar("T")
 
@@ -81,3 +85,9 @@ class Output(ABC, Generic[T]):
     def notices(self) -> list[str]:
         """Sentences for the status and the log."""
         return []
+
+    def _owns(self, devices: Keys) -> Mask:
+        return np.isin(shard_of(devices, self._partitions), self._owned)
+
+    def _version_of(self, graph: ShardedGraph) -> GraphVersion:
+        return GraphVersion(graph.stamps, graph.span, self._control.erasures.version)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -25,6 +26,11 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
     for line in cells:
         padded = (c.rjust(w) if right else c.ljust(w) for c, w, right in zip(line, widths, numeric, strict=True))
         say("  ".join(padded).rstrip())
+
+
+def time_text(ms: int | None) -> str:
+    """In UTC, to the minute."""
+    return "undated" if ms is None else f"{datetime.fromtimestamp(ms / 1000, UTC):%Y-%m-%d %H:%M}"
 
 
 def _cell(value: object) -> str:

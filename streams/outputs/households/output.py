@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import numpy as np
 
-from geosim.scoring.arrays import NO_KEYS, Keys, Mask, among, distinct, find
+from geosim.scoring.arrays import NO_KEYS, Keys, among, distinct, find
 from geosim.scoring.households.ids import Cipher, Households
 from geosim.scoring.slots import Span
 from geosim.streams.model.frames import shard_of
@@ -17,7 +17,7 @@ from geosim.streams.model.household_answers import HouseholdEvent, HouseholdReco
 from geosim.streams.model.keys import key_texts, parse_key
 from geosim.streams.outputs.households.regrouping import Regrouped, regroup
 from geosim.streams.outputs.households.sweep import Sweep
-from geosim.streams.outputs.output import Change, GraphVersion, Output
+from geosim.streams.outputs.output import Change, Output
 from geosim.streams.runtime.clock import Clock
 from geosim.streams.store.control import Control
 from geosim.streams.store.erasures import Erasures
@@ -105,7 +105,7 @@ class HouseholdOutput(Output[HouseholdRecord]):
 
     def _notice_changes(self, graph: ShardedGraph) -> None:
         erasures, held = self._control.erasures, self._table.device
-        version = GraphVersion(graph.stamps, graph.span, erasures.version)
+        version = self._version_of(graph)
         if version != self.graph_version:
             self.graph_version, self._current, self._changed_at = version, NO_KEYS, time.monotonic()
             self._sweep.extend()
@@ -166,9 +166,6 @@ class HouseholdOutput(Output[HouseholdRecord]):
         if len(self._waiting) > MOST_WAITING:
             self._waiting = self._waiting[:MOST_WAITING]
             self._sweep.extend()
-
-    def _owns(self, devices: Keys) -> Mask:
-        return np.isin(shard_of(devices, self._partitions), self._owned)
 
 
 def _replaced(keys: Keys, out: Keys, into: Keys) -> Keys:

@@ -1,12 +1,11 @@
 """`geosim backup` and `geosim restore`."""
 
 from contextlib import closing
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from geosim.streams.analysis.reports.output import json_lines, say
+from geosim.streams.analysis.reports.output import json_lines, say, time_text
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.ui.cli import from_options, options
 
@@ -65,7 +64,7 @@ def restore(source: str, as_json: bool, **given: Any) -> None:
     description, settings = archive.description, restoring.new_settings(archive, given["partitions"], given["window"])
     if given["secret"] and Secret(given["secret"]).fingerprint != settings.secret:
         raise GeosimError("The secret is not the one that the backup was made with.")
-    taken = f"{datetime.fromtimestamp(description.taken_at / 1000, UTC):%Y-%m-%d %H:%M} UTC"
+    taken = f"{time_text(description.taken_at)} UTC"
     notes = [f"{description.rows:,} rows were restored, with the campaigns, holdouts and erasures of {taken}."]
     if target == "data":
         restoring.restore_store(archive, settings, given["data"])

@@ -1,13 +1,12 @@
 """The `campaign` commands."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
-from geosim.streams.analysis.reports.output import json_lines, say, table
+from geosim.streams.analysis.reports.output import json_lines, say, table, time_text
 from geosim.streams.model.campaign_answers import UnseedReceipt
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.ui.cli import from_options, options
@@ -189,7 +188,7 @@ def _rules(plan: "Plan") -> int:
 
 
 def _expiry(plan: "Plan") -> str:
-    return "never" if plan.expires is None else f"{datetime.fromtimestamp(plan.expires / 1000, UTC):%Y-%m-%d %H:%M}Z"
+    return "never" if plan.expires is None else f"{time_text(plan.expires)}Z"
 
 
 COMMANDS = [campaign]

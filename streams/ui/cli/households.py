@@ -1,12 +1,11 @@
 """The `households` command."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
-from geosim.streams.analysis.reports.output import json_lines, say, table
+from geosim.streams.analysis.reports.output import json_lines, say, table, time_text
 from geosim.streams.model.household_answers import HouseholdEvent, HouseholdExplanation, HouseholdMember
 from geosim.streams.ui.cli import from_options, options
 from geosim.streams.ui.cli.options import option
@@ -52,7 +51,7 @@ def _show_members(members: list[HouseholdMember]) -> None:
 
 
 def _show_events(events: list[HouseholdEvent]) -> None:
-    rows = ((_time(one.at), one.event, one.previous, one.household) for one in events)
+    rows = ((time_text(one.at), one.event, one.previous, one.household) for one in events)
     table(rows, ["time (UTC)", "event", "from", "to"])
 
 
@@ -63,7 +62,8 @@ def _show_explanations(explanations: list[HouseholdExplanation]) -> None:
         if found.locations:
             say()
             stays = (
-                (one.location, one.weight, one.share, _time(one.first), _time(one.last)) for one in found.locations
+                (one.location, one.weight, one.share, time_text(one.first), time_text(one.last))
+                for one in found.locations
             )
             table(stays, ["its location", "weight as a home", "share", "first (UTC)", "last (UTC)"])
         if found.links:
@@ -71,10 +71,6 @@ def _show_explanations(explanations: list[HouseholdExplanation]) -> None:
             links = ((one.device, one.host, one.strength, " ".join(one.locations)) for one in found.links)
             table(links, ["device", "host", "strength", "shared locations"])
         say()
-
-
-def _time(ms: int | None) -> str:
-    return "undated" if ms is None else f"{datetime.fromtimestamp(ms / 1000, UTC):%Y-%m-%d %H:%M}"
 
 
 COMMANDS = [households]

@@ -1,11 +1,10 @@
 """Commands for a person's rights and for the secret."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import click
 
-from geosim.streams.analysis.reports.output import json_lines, say, table
+from geosim.streams.analysis.reports.output import json_lines, say, table, time_text
 from geosim.streams.runtime.errors import GeosimError
 from geosim.streams.ui.cli import from_options, options
 from geosim.streams.ui.cli.options import option
@@ -59,13 +58,13 @@ def export(device: str, as_given: bool, as_json: bool, **given: Any) -> None:
         "in the holdout of": held.in_holdout_of,
     }
     campaigns = ((role, ", ".join(names)) for role, names in roles.items())
-    refusal = [] if held.last_refusal is None else [("last opted out (UTC)", _slot_text(held.last_refusal))]
+    refusal = [] if held.last_refusal is None else [("last opted out (UTC)", time_text(held.last_refusal))]
     table([("device", held.device), ("forgotten", held.forgotten), *refusal, *campaigns])
     lists = {"location": held.locations, "publisher": held.publishers, "city": held.cities, "kind": held.kinds}
     for title, visits in lists.items():
         if visits:
             say()
-            rows = ((visit.device, visit.at, _slot_text(visit.start), visit.count) for visit in visits)
+            rows = ((visit.device, visit.at, time_text(visit.start), visit.count) for visit in visits)
             table(rows, ["key", title, "two hours from (UTC)", "count"])
 
 
@@ -105,10 +104,6 @@ def device_secret(**given: Any) -> None:
 
     options.require(given, "secret")
     say(Secret(given["secret"]).device_secret.hex())
-
-
-def _slot_text(start: int | None) -> str:
-    return "undated" if start is None else f"{datetime.fromtimestamp(start / 1000, UTC):%Y-%m-%d %H:%M}"
 
 
 COMMANDS = [forget, export, inherit_erasures, device_secret]
