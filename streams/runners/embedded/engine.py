@@ -181,9 +181,9 @@ class Engine:
         return await ShardedGraph.open(self._hosts, self.span())
 
     async def status(self) -> Status:
-        await self._recount()
+        graph = await self.graph()
         reports = list(map(self.shards.report, self.shards.held))
-        outgrown = await link_limit.notices(await self.graph(), self.control, self.clock())
+        outgrown = await link_limit.notices(graph, self.control, self.clock())
         return status.summarise(reports, self.control, self.settings, notices=[*self.notices(), *outgrown])
 
     def notices(self) -> list[str]:

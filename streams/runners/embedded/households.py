@@ -57,9 +57,11 @@ class StoredHouseholds:
         with closing(FileLock(self._lock_path)) as lock, lock.held():
             node.catch_up()  # Another process may have grouped a later state while this one waited.
             graph = await node.graph()
-            if self.read().stamps != graph.stamps:
-                self.write(await self._regrouped(node, graph))
             self._cached = self.read()
+            if self._cached.stamps != graph.stamps:
+                self._cached = Saved()  # Grouping needs the memory.
+                self.write(await self._regrouped(node, graph))
+                self._cached = self.read()
         return self._cached
 
     def read(self) -> Saved:
